@@ -6,13 +6,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from amaranth.vendor import LatticeECP5Platform, LatticeICE40Platform
+
 from xnorforge.base.errors import InputError
 from xnorforge.boards.chip import PARTS, Chip
 from xnorforge.compiler.device import Device
 
 Table = Mapping[str, Any]
 
-PROGRAMMERS = ("iceprog", "icesprog", "openFPGALoader")
+PROGRAMMERS = ("dfu-util", "iceprog", "icesprog", "openFPGALoader")
+SLOWEST_BAUD, SAFE_BAUD, FASTEST_BAUD = 9600, 115_200, 12_000_000
+OTHER_CHIPS = (
+    "For any other FPGA, `xnorforge generate --cycles N` writes portable Verilog for its own tools"
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Board:
     clock_standard: str = "LVCMOS33"
     uart_standard: str = "LVCMOS33"
     high_pins: tuple[str, ...] = ()
-    bauds: tuple[int, ...] = (115_200,)
+    bauds: tuple[int, ...] = (SAFE_BAUD,)
     usb_ids: tuple[str, ...] = ()
     programmer: str | None = None
     sram: tuple[str, ...] | None = None
@@ -66,7 +72,7 @@ _STANDARD = (_WORD, 'an I/O standard, such as "LVCMOS33"')
 _ARGUMENTS = (_list(_LINE), 'a list of arguments, such as ["-b", "ulx3s"]')
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "name": (_LINE, "one line of text"),
-    "part": (tuple(PARTS).__contains__, f"one of {', '.join(PARTS)}"),
+    "part": (tuple(PARTS).__contains__, f"one of {', '.join(PARTS)}. {OTHER_CHIPS}"),
     "package": (_WORD, 'a package, such as "SG48" or "BG381"'),
     "speed": (_number(6, 8, int), "6, 7 or 8"),
     "clock_pin": _PIN,
@@ -76,7 +82,10 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "tx_pin": _PIN,
     "uart_standard": _STANDARD,
     "high_pins": (_list(_WORD), "a list of pins in quotes"),
-    "bauds": (_list(_number(9600, 12e6, int), 1), "a list of rates from 9600 to 12000000"),
+    "bauds": (
+        _list(_number(SLOWEST_BAUD, FASTEST_BAUD, int), 1),
+        f"a list of rates from {SLOWEST_BAUD} to {FASTEST_BAUD}",
+    ),
     "usb_ids": (_list(_text("[0-9a-f]{4}:[0-9a-f]{4}")), 'a list such as ["0403:6010"]'),
     "programmer": (PROGRAMMERS.__contains__, f"one of {', '.join(PROGRAMMERS)}"),
     "sram": _ARGUMENTS,
@@ -114,13 +123,20 @@ def _platform_facts(name: Any, place: str) -> dict[str, Any]:
     """What amaranth-boards knows: the chip, the clock and the first UART."""
     module, _, class_name = str(name).partition(".")
     try:
-        platform = getattr(importlib.import_module(f"amaranth_boards.{module}"), class_name)()
-        facts = {"part": platform.device, "package": platform.package}
+        kind = getattr(importlib.import_module(f"amaranth_boards.{module}"), class_name)
+        lattice = issubclass(kind, (LatticeICE40Platform, LatticeECP5Platform))
+        platform = kind() if lattice else None
     except (ImportError, AttributeError, TypeError) as error:
         raise InputError(
             f"{place}: amaranth-boards has no platform {name!r}; "
             'write it as "icebreaker.ICEBreakerPlatform"'
         ) from error
+    if platform is None or platform.device not in PARTS:
+        raise InputError(
+            f"{place}: {name} has none of the chips that xnorforge builds for, which are the "
+            f"iCE40 HX1K, HX8K and UP5K and the ECP5. {OTHER_CHIPS}."
+        )
+    facts = {"part": platform.device, "package": platform.package}
     if platform.device.startswith("LFE5"):
         facts["speed"] = int(platform.speed)
     if clock := platform.resources.get((platform.default_clk, 0)):

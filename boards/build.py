@@ -1,7 +1,6 @@
 """From a network to a build folder, with a bitstream that meets timing."""
 
 import logging
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,23 +9,36 @@ from importlib.resources import files
 from pathlib import Path
 
 from xnorforge.base.cache import cached
-from xnorforge.base.errors import CheckError, InputError
+from xnorforge.base.errors import CheckError
+from xnorforge.base.files import write_file
 from xnorforge.boards.board import Board
-from xnorforge.boards.flow.bitstream import make_bitstream
+from xnorforge.boards.deployment import Deployment
+from xnorforge.boards.flow.bitstream import Bitstream, make_bitstream
+from xnorforge.boards.flow.ceilings import ceiling_mhz
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.nextpnr import Watch
-from xnorforge.boards.flow.pll import pll_of
+from xnorforge.boards.flow.packing import pack
+from xnorforge.boards.flow.pll import fastest_clock
 from xnorforge.boards.flow.routing import Routed, place_and_route
 from xnorforge.boards.flow.search import Found, Limits, search_seeds
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.flow.toolchain import versions
-from xnorforge.boards.manifest import VERILOG_TOP, Build, read_build, write_build
-from xnorforge.boards.protocol import baud_step, choose_baud, link_rate
+from xnorforge.boards.manifest import (
+    VERILOG_TOP,
+    Build,
+    build_files,
+    read_build,
+    require_writable_build,
+    write_build,
+)
+from xnorforge.boards.options import BuildOptions
+from xnorforge.boards.protocol import allowed_bauds, baud_step, choose_baud, link_rate
 from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.planner import Target, choose_plan
+from xnorforge.compiler.planner import choose_plan
+from xnorforge.compiler.target import Target
 from xnorforge.compiler.verilog import to_verilog
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network
@@ -45,34 +57,24 @@ def build(
     board: Board,
     folder: Path,
     target: Target | None = None,
-    time_budget: float | None = None,
-    seeds: int | None = None,
+    options: BuildOptions | None = None,
+    force: bool = False,
 ) -> Build:
-    """Plan, place and route for `board`, which takes the place of the target's device.
-
-    The search for a faster clock ends after `time_budget` seconds, but always waits for its first
-    routed design. It tries `seeds` seeds, or by default goes on while they pay.
-    """
-    if time_budget is not None and not time_budget > 0:
-        raise InputError(f"the time budget is {time_budget} s, but must be above 0")
-    if seeds is not None and not 1 <= seeds <= 1000:
-        raise InputError(f"the number of seeds is {seeds}, but must be from 1 to 1000")
+    """Plan, place and route for `board`, which takes the place of the target's device."""
     aim = replace(target or Target(), device=board.device)
-    usual = default_budget(board)
-    budget = time_budget or usual
-    deadline = time.monotonic() + budget * (1 - PACKING_SHARE)
-    limits = Limits(deadline, max(budget, usual) * ROUTER_SHARE, seeds)
-    _check_writable(folder)
+    options = options or BuildOptions()
+    bauds = allowed_bauds(board, options.baud)
+    require_writable_build(folder, board, network, force)
 
     def make(entry: Path) -> None:
-        _build_into(entry, network, board, aim, limits)
+        _build_into(entry, network, board, aim, options)
 
-    key = [fingerprint(network), repr((board, aim, budget, seeds)), *_recipe()]
+    key = [fingerprint(network), repr((board, aim, options, bauds)), *_recipe()]
     made = read_build(cached("build", key, make))
     for note in made.facts["notes"]:
         log.warning("Note: %s", note)
-    result = replace(made, folder=folder, network=network)
-    write_build(result, made.bitstream.read_bytes(), made.verilog.read_text("utf-8"))
+    result = replace(made, folder=folder)
+    write_build(result, made.bitstream.read_bytes(), made.verilog.read_text("utf-8"), force)
     return result
 
 
@@ -81,11 +83,11 @@ def default_budget(board: Board) -> float:
     return BUDGET_SECONDS[board.chip.family] * max(1, round(board.device.luts / 24_000))
 
 
-def _check_writable(folder: Path) -> None:
-    """Better now than after half an hour."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"cannot write {folder}: {nearest} is not a folder that you may write in")
+def _limits(board: Board, options: BuildOptions) -> Limits:
+    usual = default_budget(board)
+    budget = options.time_budget or usual
+    deadline = time.monotonic() + budget * (1 - PACKING_SHARE)
+    return Limits(deadline, max(budget, usual) * ROUTER_SHARE, options.seeds)
 
 
 def _recipe() -> Iterator[str | bytes]:
@@ -97,14 +99,14 @@ def _recipe() -> Iterator[str | bytes]:
 
 
 def _build_into(
-    folder: Path, network: Network, board: Board, target: Target, limits: Limits
+    folder: Path, network: Network, board: Board, target: Target, options: BuildOptions
 ) -> None:
-    notes = []
+    notes, limits = [], _limits(board, options)
     fill, plan = 1.0, choose_plan(network, target)
     while True:
         design = compile_network(network, plan)
         try:
-            found = _implement(design, board, limits)
+            found = _implement(design, board, target, limits, options.margin)
             break
         except NoFitError as failure:
             fill, plan = _smaller(design, target, fill, failure)
@@ -114,8 +116,11 @@ def _build_into(
             )
             log.warning("That did not place and route (%s); trying fill %.2f", failure, fill)
     routed, clock = found.routed, found.clock
-    baud = choose_baud(clock.hz, board.bauds)
+    baud = choose_baud(clock.hz, allowed_bauds(board, options.baud))
     log.info("Setting the clock to %.2f MHz and the link to %d baud", clock.mhz, baud)
+    bitstream = make_bitstream(routed, board.chip, clock, baud_step(clock.hz, baud))
+    deployment = Deployment.of(design)
+    checked = _check(bitstream, board, deployment, clock.hz, baud)
     facts = {
         "board": board.name,
         "luts": routed.luts,
@@ -123,6 +128,9 @@ def _build_into(
         "brams": routed.brams,
         "clock_mhz": clock.mhz,
         "fmax_mhz": routed.fmax_mhz,
+        "ceiling_mhz": ceiling_mhz(board.chip, design.outline.brams, design.outline.sprams),
+        "margin": options.margin,
+        "checked_answers": checked,
         "cycles_per_inference": design.cycles_per_inference,
         "latency_cycles": design.latency_cycles,
         "inferences_per_second": clock.hz / design.cycles_per_inference,
@@ -135,18 +143,36 @@ def _build_into(
         "notes": notes,
         "tools": versions(),
     }
-    write_build(
-        Build(folder, board, network, plan, clock.hz, baud, facts),
-        make_bitstream(routed, board.chip, clock, baud_step(clock.hz, baud)),
-        to_verilog(board_system(design), VERILOG_TOP),
-    )
+    made = Build(folder, board, deployment, clock.hz, baud, facts)
+    verilog = to_verilog(board_system(design), VERILOG_TOP)
+    for name, contents in build_files(made, bitstream.bits, verilog).items():
+        write_file(folder / name, contents)
 
 
-def _implement(design: Design, board: Board, limits: Limits) -> Found:
+def _check(
+    bitstream: Bitstream, board: Board, deployment: Deployment, clock_hz: float, baud: int
+) -> int:
+    # Numba is slow to import, and most commands build nothing.
+    from xnorforge.boards.gates.check import check_netlist
+
+    log.info("Simulating the routed netlist")
+    start = time.monotonic()
+    checked = check_netlist(bitstream.netlist, board.chip.family, deployment, clock_hz, baud)
+    log.info("Its %d answers are right (%.0f s)", checked, time.monotonic() - start)
+    return checked
+
+
+def _implement(
+    design: Design, board: Board, target: Target, limits: Limits, margin: float
+) -> Found:
     log.info("Synthesising for %s: %d cycles an inference", board.name, design.cycles_per_inference)
     top = shell_rtlil(board_system(design, board.chip.family), board)
     netlist = synthesize({"top.il": top}, board.device)
-    pins, pll = pin_constraints(board), pll_of(board)
+    pins = pin_constraints(board)
+    cells = pack(netlist, board.chip, pins).luts
+    if target.max_cells is not None and cells > target.max_cells:
+        reason = f"it needs {cells:,} cells and --max-cells is {target.max_cells:,}"
+        raise NoFitError(reason, target.max_cells / cells)
 
     def route(seed: int, watch: Watch) -> Routed:
         routed = place_and_route(netlist, board.chip, seed, pins, watch)
@@ -156,7 +182,9 @@ def _implement(design: Design, board: Board, limits: Limits) -> Found:
         return routed
 
     log.info("Placing and routing")
-    return search_seeds(route, lambda fmax: pll.fastest(fmax, design.plan.spram), limits)
+    return search_seeds(
+        route, lambda fmax: fastest_clock(board, design.outline, fmax, margin), limits
+    )
 
 
 def _smaller(design: Design, target: Target, fill: float, why: NoFitError) -> tuple[float, Plan]:

@@ -5,7 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from xnorforge.base.errors import InputError
-from xnorforge.boards.board import Board, Table, board_from_table
+from xnorforge.base.outputs import note_input
+from xnorforge.boards.board import OTHER_CHIPS, Board, Table, board_from_table
 
 _TABLES = tomllib.loads(files(__package__).joinpath("catalog.toml").read_text("utf-8"))
 
@@ -35,8 +36,10 @@ def find_board(name: str | Path) -> Board:
     path = Path(name)
     if path.suffix != ".toml":
         raise InputError(
-            f"unknown board {str(name)!r}; give one of {', '.join(BOARDS)}, or a .toml board file"
+            f"unknown board {str(name)!r}; give one of {', '.join(BOARDS)}, or a .toml board file "
+            f"for another iCE40 or ECP5 board. {OTHER_CHIPS}."
         )
+    note_input(path)
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:

@@ -1,8 +1,10 @@
 """Programming a board, with its usual programmer."""
 
 import logging
+import re
 import shlex
 import shutil
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +15,17 @@ from xnorforge.boards.board import Board
 from xnorforge.boards.manifest import Build
 
 SOURCES = {
+    "dfu-util": "Install it (Debian and Ubuntu: `apt install dfu-util`)",
     "iceprog": "Install IceStorm (Debian and Ubuntu: `apt install fpga-icestorm`)",
     "openFPGALoader": "Install it (Debian and Ubuntu: `apt install openfpgaloader`)",
     "icesprog": "Build it from tools/src in github.com/wuxx/icesugar, or copy the bitstream to "
     "the board's iCELink drive",
 }
+# A programmer gets this long to start, and then must keep up this rate.
+START_SECONDS, SLOWEST_BYTES_PER_SECOND = 30, 4000
+# What iceprog says as it begins to wait for ever, and as it ends with status 0 all the same.
+NO_FLASH = re.compile(r"^flash ID: 0xFF 0xFF", re.MULTILINE)
+CDONE = re.compile(r"^cdone: (\w+)", re.MULTILINE)
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +47,30 @@ def flash(build: Build, write_flash: bool = False, cable: str | None = None) -> 
     log.info(
         "Writing the %s of %s: %s", programming.memory, board.name, shlex.join(programming.command)
     )
+    seconds = START_SECONDS + build.bitstream.stat().st_size / SLOWEST_BYTES_PER_SECOND
+    deadline = time.monotonic() + seconds
+
+    def watch(output: str) -> None:
+        if NO_FLASH.search(output):
+            raise _failure(board, "the flash chip does not answer (its ID reads 0xFF)")
+        if time.monotonic() > deadline:
+            last_line = "".join(output.splitlines()[-1:])
+            raise _failure(
+                board, f"{programmer} was stopped after {seconds:.0f} s at {last_line!r}"
+            )
+
     try:
-        run(programming.command, Path.cwd())
+        output = run(programming.command, Path.cwd(), watch=watch)
     except ProgramError as error:
         raise ToolError(f"{error}\n{_remedy(board)}") from error
+    if CDONE.findall(output)[-1:] == ["low"]:
+        raise _failure(board, "the FPGA did not start with the bitstream (cdone: low)")
     return programming
+
+
+def _failure(board: Board, problem: str) -> ToolError:
+    advice = f"Check that the board is a {board.name}, and its jumpers and power; then try again."
+    return ToolError(f"{problem}. {advice} {board.note}".strip())
 
 
 def plan_programming(

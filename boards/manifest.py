@@ -1,43 +1,56 @@
 """The build folder: all that `flash` and `infer` need to know about a bitstream."""
 
-import hashlib
 import json
+import shlex
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from xnorforge.base.errors import InputError
-from xnorforge.base.files import write_file
+from xnorforge.base.outputs import (
+    Recogniser,
+    contents_hash,
+    file_hash,
+    note_input,
+    require_writable,
+    write_outputs,
+)
 from xnorforge.boards.board import Board, board_from_table
-from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.plan import Plan
+from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.deployment import Deployment
 from xnorforge.model import native
 from xnorforge.model.network import Network
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "build.json"
 MODEL = "xnorforge.npz"
+IMAGE = "xnorforge_weights.img"
 VERILOG = "xnorforge_board.v"
 VERILOG_TOP = "xnorforge_board"
 BITSTREAMS = {"ice40": "xnorforge.bin", "ecp5": "xnorforge.bit"}
+FILES = (*BITSTREAMS.values(), VERILOG, MODEL, IMAGE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Build:
     """`clock_hz` and `baud` are set in the bitstream. `facts` are the figures of the build."""
 
     folder: Path
     board: Board
-    network: Network
-    plan: Plan
+    deployment: Deployment
     clock_hz: float
     baud: int
     facts: dict[str, Any]
 
-    @cached_property
-    def design(self) -> Design:
-        return compile_network(self.network, self.plan)
+    def __repr__(self) -> str:
+        return f"<Build {self.bitstream} for {self.board.name} at {self.clock_hz / 1e6:g} MHz>"
+
+    @property
+    def network(self) -> Network:
+        return self.deployment.network
 
     @property
     def bitstream(self) -> Path:
@@ -48,60 +61,107 @@ class Build:
         """The portable form of `board_system`, as the module `VERILOG_TOP`."""
         return self.folder / VERILOG
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        return self.bitstream, self.verilog, self.folder / MODEL
 
-
-def write_build(build: Build, bitstream: bytes, verilog: str) -> None:
+def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes | str]:
     """The manifest comes last and holds the others' hashes, so a torn folder is never used."""
-    write_file(build.bitstream, bitstream)
-    write_file(build.verilog, verilog)
-    native.save(build.network, build.folder / MODEL)
+    image, model = build.deployment.image, build.folder / MODEL
+    files: dict[str, bytes | str] = {build.bitstream.name: bitstream, VERILOG: verilog}
+    files |= {} if image is None else {IMAGE: image}
+    hashes = {name: contents_hash(contents) for name, contents in files.items()}
+    if _holds(model, build.network):
+        hashes[MODEL] = file_hash(model)
+    else:
+        files[MODEL] = _model_bytes(build.network)
+        hashes[MODEL] = contents_hash(files[MODEL])
     manifest: dict[str, Any] = {
         "format": FORMAT,
         "board": asdict(build.board),
-        "plan": build.plan.to_dict(),
+        **build.deployment.to_dict(),
         "clock_hz": build.clock_hz,
         "baud": build.baud,
         "facts": build.facts,
-        "sha256": {path.name: _hash(path.read_bytes()) for path in build.files},
+        "sha256": hashes,
     }
-    manifest["seal"] = _seal(manifest)
-    write_file(build.folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+    return files | {MANIFEST: json.dumps(manifest | {"seal": _seal(manifest)}, indent=2) + "\n"}
+
+
+def write_build(build: Build, bitstream: bytes, verilog: str, force: bool = False) -> None:
+    folder, files = build.folder, build_files(build, bitstream, verilog)
+    outdated = (folder / name for name in FILES if name != MODEL)
+    paths = {folder / name: contents for name, contents in files.items()}
+    write_outputs(paths, force, _listed_in(folder), outdated)
+
+
+def require_writable_build(folder: Path, board: Board, network: Network, force: bool) -> None:
+    """Better now than after half an hour."""
+    names = [BITSTREAMS[board.chip.family], VERILOG, IMAGE, MANIFEST]
+    for name in names if _holds(folder / MODEL, network) else [*names, MODEL]:
+        require_writable(folder / name, force, _listed_in(folder))
 
 
 def read_build(folder: Path) -> Build:
-    path = folder / MANIFEST
-    remedy = "run `xnorforge build` with this folder as -o"
+    path, manifest = folder / MANIFEST, {}
     try:
         manifest = json.loads(path.read_bytes())
         if manifest["format"] != FORMAT:
-            raise InputError(f"{path} has format {manifest['format']!r}, not {FORMAT}; {remedy}")
+            raise _refusal(f"{folder} was built by another version of xnorforge", folder, manifest)
         if manifest.pop("seal") != _seal(manifest):
-            raise InputError(f"{path} is damaged; {remedy}")
-        build = Build(
-            folder,
-            board_from_table(manifest["board"], str(path)),
-            native.load(folder / MODEL),
-            Plan.from_dict(manifest["plan"]),
-            manifest["clock_hz"],
-            manifest["baud"],
-            manifest["facts"],
-        )
-        for file in build.files:
-            if _hash(file.read_bytes()) != manifest["sha256"][file.name]:
-                raise InputError(f"{file} has changed since it was built; {remedy}")
+            raise _refusal(f"{path} is damaged", folder, manifest)
+        fields, hashes = dict(manifest), manifest["sha256"]
+        for name in (*hashes, MANIFEST):
+            note_input(folder / name)
+        for name, digest in hashes.items():
+            if file_hash(folder / name) != digest:
+                raise _refusal(f"{folder / name} has changed since it was built", folder, manifest)
+        del fields["format"], fields["sha256"]
+        board = board_from_table(fields.pop("board"), str(path))
+        settings = [fields.pop(name) for name in ("clock_hz", "baud", "facts")]
+        image = (folder / IMAGE).read_bytes() if IMAGE in hashes else None
+        deployment = Deployment.from_dict(fields, native.load(folder / MODEL), image)
+        return Build(folder, board, deployment, *settings)
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}; {remedy}") from error
+        problem = f"cannot read {error.filename}: {error.strerror}"
+        raise _refusal(problem, folder, manifest) from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged; {remedy}") from error
-    return build
+        raise _refusal(f"{path} is damaged", folder, manifest) from error
 
 
-def _seal(manifest: dict[str, Any]) -> str:
-    return _hash(json.dumps(manifest, sort_keys=True).encode())
+def _refusal(problem: str, folder: Path, manifest: Any) -> InputError:
+    """With the command that rebuilds the folder, as far as its manifest tells it."""
+    with suppress(KeyError, TypeError):
+        name, plan = manifest["board"]["name"], manifest["plan"]
+        words = ["xnorforge", "build", str(folder / MODEL), "--board"]
+        words.append(name if name in BOARDS else f"{name}.toml")
+        words += ["--reloadable"] * plan["reloadable"] + ["--goal", "latency"] * plan["prompt"]
+        if (folder / MODEL).exists():
+            return InputError(f"{problem}; rebuild it: {shlex.join([*words, '-o', str(folder)])}")
+    return InputError(f"{problem}; run `xnorforge build` with this folder as -o")
 
 
-def _hash(contents: bytes) -> str:
-    return hashlib.sha256(contents).hexdigest()
+def _listed_in(folder: Path) -> Recogniser:
+    """Knows the folder's manifest, and the files whose hashes it holds."""
+    with suppress(OSError, KeyError, TypeError, ValueError):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if {"format", "seal"} <= set(manifest):
+            hashes = dict(manifest["sha256"])
+            return lambda path: path.name == MANIFEST or hashes.get(path.name) == file_hash(path)
+    return lambda path: False
+
+
+def _holds(path: Path, network: Network) -> bool:
+    """A folder is rebuilt from its own model file, which then stays as it is."""
+    with suppress(InputError, OSError):
+        return path.is_file() and native.fingerprint(native.load(path)) == native.fingerprint(
+            network
+        )
+    return False
+
+
+def _model_bytes(network: Network) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        native.save(network, Path(scratch, MODEL))
+        return Path(scratch, MODEL).read_bytes()
+
+
+def _seal(manifest: Mapping[str, Any]) -> str:
+    return contents_hash(json.dumps(manifest, sort_keys=True))

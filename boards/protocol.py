@@ -1,31 +1,44 @@
-"""The link's settings for a design, and the rate that it reaches."""
+"""The link's baud rate, and the inferences that it carries."""
 
-import hashlib
-import json
+import sys
 from collections.abc import Iterable
-from dataclasses import asdict
 
-from xnorforge.base.errors import CheckError
-from xnorforge.compiler.design import Design
+from xnorforge.base.errors import CheckError, InputError
+from xnorforge.boards.board import FASTEST_BAUD, SAFE_BAUD, SLOWEST_BAUD, Board
 from xnorforge.compiler.ports import Ports
 from xnorforge.hw.link.format import (
     FEWEST_CLOCKS_PER_BIT,
-    IDENTITY_BYTES,
     PHASE_BITS,
-    Layout,
     whole_bytes,
 )
-from xnorforge.model import native
 
 BITS_PER_BYTE = 10  # with the start and stop bits
 #: A UART loses its last bit at about 5%; the rest is left for the bridge and for jitter.
 BAUD_TOLERANCE = 0.02
+#: Apple's driver for FTDI's bridges goes no faster.
+FASTEST_MACOS_BAUD = 3_000_000
 
-MOST_TIMED_ANSWERS = 1024
-MOST_TIMED_CLOCKS = 1 << 17
+
+def fastest_host_baud() -> int:
+    return FASTEST_MACOS_BAUD if sys.platform == "darwin" else FASTEST_BAUD
 
 
-def baud_step(clock_hz: float, baud: int) -> int:
+def allowed_bauds(board: Board, baud: int | None = None) -> tuple[int, ...]:
+    """The rate that was asked for, or else those of the board's that this host can open."""
+    if baud is None:
+        return tuple(each for each in board.bauds if each <= fastest_host_baud()) or board.bauds
+    # A bridge makes slow rates in fine steps. Of some bridges we know only a rate that is safe.
+    any_up_to = FASTEST_BAUD if board.bauds == (SAFE_BAUD,) else min(board.bauds)
+    if baud not in board.bauds and not SLOWEST_BAUD <= baud <= any_up_to:
+        listed = "".join(f"{each}, " for each in board.bauds if each > any_up_to)
+        raise InputError(
+            f"--baud is {baud}, but {board.name} takes {listed}{'or ' * bool(listed)}"
+            f"any rate from {SLOWEST_BAUD} to {any_up_to}"
+        )
+    return (baud,)
+
+
+def baud_step(clock_hz: float, baud: float) -> int:
     return round(baud / clock_hz * (1 << PHASE_BITS))
 
 
@@ -37,7 +50,7 @@ def choose_baud(clock_hz: float, bridge_bauds: Iterable[int]) -> int:
         if clock_hz >= FEWEST_CLOCKS_PER_BIT * baud and abs(made / baud - 1) <= BAUD_TOLERANCE:
             return baud
     raise CheckError(
-        f"a clock of {clock_hz / 1e6:g} MHz makes none of the board's baud rates {bauds}; list one "
+        f"a clock of {clock_hz / 1e6:g} MHz makes none of the baud rates {bauds}; give --baud "
         f"from {clock_hz / (1 << PHASE_BITS) / BAUD_TOLERANCE / 2:.0f} "
         f"to {clock_hz / FEWEST_CLOCKS_PER_BIT:.0f}"
     )
@@ -50,25 +63,3 @@ def sample_bytes(ports: Ports) -> int:
 def link_rate(ports: Ports, baud: int) -> float:
     """Inferences a second if the busier direction of the line carried nothing but payload."""
     return baud / BITS_PER_BYTE / max(sample_bytes(ports), whole_bytes(1 + ports.output_width))
-
-
-def identity(design: Design) -> bytes:
-    """Tells models apart, and also builds of one model that a host must drive differently."""
-    timing = design.cycles_per_inference, design.latency_cycles
-    settings = json.dumps([design.plan.to_dict(), asdict(design.ports), timing], sort_keys=True)
-    whole = native.fingerprint(design.network) + settings.encode() + (design.image or b"")
-    return hashlib.sha256(whole).digest()[:IDENTITY_BYTES]
-
-
-def layout_of(design: Design) -> Layout:
-    ports, batch = design.ports, design.batch
-    answers = min(MOST_TIMED_ANSWERS, MOST_TIMED_CLOCKS // design.cycles_per_inference)
-    return Layout(
-        identity(design),
-        ports.input_width,
-        ports.codes,
-        ports.output_width,
-        loads_weights=design.image is not None,
-        warm_up_answers=4 * batch + 4,
-        timed_answers=batch * max(1, answers // batch),
-    )

@@ -2,7 +2,7 @@
 
 from amaranth.lib import wiring
 
-from xnorforge.boards.protocol import layout_of
+from xnorforge.boards.deployment import layout_of
 from xnorforge.compiler.design import Design
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.link import Link

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import Design
+from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.schedule import Schedule
 from xnorforge.hw.axi.gearbox import Gears
@@ -33,42 +34,20 @@ class AxiCore:
             )
         if re.fullmatch(r"aclk|aresetn|[sm]_axis_\w+", self.name):
             raise InputError(f"the name {self.name!r} is kept for a port; choose another")
-        if self.width is not None and self.width not in range(8, WIDEST + 1, 8):
-            raise InputError(
-                f"the width is {self.width} bits, but must be a multiple of 8 from 8 to {WIDEST}"
-            )
+        require_stream_width(self.width)
 
     @cached_property
     def ports(self) -> Ports:
         """How samples lie on the input stream."""
-        own = self.design.ports
-        return replace(own, input_width=self._stream_width(own.input_width))
+        return replace(self.design.ports, input_width=self.shape.feed.source)
 
     @cached_property
     def shape(self) -> AxiShape:
-        design, own = self.design, self.design.ports
-        shape = AxiShape(
-            feed=Gears(own.codes, self.ports.input_width, own.input_width),
-            planes=own.planes,
-            drain=Gears(own.output_width, own.output_width, self._stream_width(own.output_width)),
-            in_core=design.outline.stores["queue"].depth,
-        )
-        program = design.outline.first
-        if not isinstance(program, Schedule):
-            return shape
-        # An engine takes samples and gives answers in bursts, which FIFOs smooth for slow streams.
-        stores = program.shape.words - program.shape.beats
-        filling = design.batch * (shape.input_clocks + 1) + stores + INTAKE_IDLE
-        if shape.input_clocks > own.beats and filling > program.shape.frame:
-            shape = replace(shape, words_before=own.beats + stores + INTAKE_IDLE + FIFO_LATENCY)
-        if shape.answer_beats > 1 and design.batch > 1:
-            shape = replace(shape, answers_after=design.batch + FIFO_LATENCY)
-        return shape
+        return axi_shape(self.design.outline, self.design.ports, self.width)
 
     @property
     def cycles_per_inference(self) -> int:
-        shape = self.shape
-        return max(self.design.cycles_per_inference, shape.input_clocks, shape.drain.clocks)
+        return max(self.design.cycles_per_inference, self.shape.clocks)
 
     @property
     def latency_cycles(self) -> int:
@@ -81,8 +60,34 @@ class AxiCore:
         return self.latency_cycles + self.design.batch * self.cycles_per_inference + 200
 
     def component(self, family: str | None = None) -> AxiWrapper:
-        """An Amaranth component, in portable logic or in the carry cells of `family`."""
+        """An Amaranth component, in portable logic or in the cells of `family`."""
         return AxiWrapper(self.design.core(family), self.shape)
 
-    def _stream_width(self, own: int) -> int:
-        return int(self.width or own + -own % 8)
+
+def require_stream_width(width: int | None) -> None:
+    if width is not None and width not in range(8, WIDEST + 1, 8):
+        raise InputError(
+            f"the width is {width} bits, but must be a multiple of 8 from 8 to {WIDEST}"
+        )
+
+
+def axi_shape(design: Outline, own: Ports, width: int | None) -> AxiShape:
+    """The wrapper around a core whose ports are `own`."""
+    source, sink = (width or bits + -bits % 8 for bits in (own.input_width, own.output_width))
+    shape = AxiShape(
+        feed=Gears(own.codes, source, own.input_width),
+        planes=own.planes,
+        drain=Gears(own.output_width, own.output_width, sink),
+        in_core=design.stores["queue"].depth,
+    )
+    program, batch = design.first, design.plan.lanes
+    if not isinstance(program, Schedule):
+        return shape
+    # An engine takes samples and gives answers in bursts, which FIFOs smooth for slow streams.
+    stores = program.shape.words - program.shape.beats
+    filling = batch * (shape.input_clocks + 1) + stores + INTAKE_IDLE
+    if shape.input_clocks > own.beats and filling > program.shape.frame:
+        shape = replace(shape, words_before=own.beats + stores + INTAKE_IDLE + FIFO_LATENCY)
+    if shape.answer_beats > 1 and batch > 1:
+        shape = replace(shape, answers_after=batch + FIFO_LATENCY)
+    return shape

@@ -11,8 +11,9 @@ from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.outline import PIPELINING
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.schedule import make_jobs, weight_rows
-from xnorforge.compiler.stores import BLOCK_SHAPES, DEEPEST_LOGIC_ROM, SPRAM_SHAPE, in_blocks
+from xnorforge.compiler.stores import BLOCK_SHAPES, DEEPEST_LOGIC_ROM, in_blocks
 from xnorforge.hw.engine.shape import Drain
+from xnorforge.hw.ice40 import SPRAM_SHAPE
 from xnorforge.hw.popcount import tree_shape
 
 MOST_LANES = 32

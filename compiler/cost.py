@@ -8,10 +8,11 @@ from xnorforge.compiler.schedule import Schedule
 from xnorforge.compiler.stores import rom_cells_per_bit
 from xnorforge.hw.array import ArrayShape
 from xnorforge.hw.engine.shape import Drain, EngineShape, address_width
-from xnorforge.hw.memory import BLOCK, LUT_RAM, LUT_ROWS, Store
+from xnorforge.hw.memory import LUT_ROWS, Store
 from xnorforge.hw.popcount import TreeShape
 from xnorforge.hw.readout import QUICK_ROUND, Readout, rounds
 from xnorforge.hw.streamed import StreamedShape
+from xnorforge.hw.tile import BLOCK, LUT_RAM
 from xnorforge.hw.unrolled import UnrolledShape
 
 PARTS = ("array", "unrolled", "lanes", "control", "fixed", "biases", "memories")

@@ -61,7 +61,7 @@ class Design:
         return estimate(self.outline)
 
     def core(self, family: str | None = None) -> wiring.Component:
-        """The accelerator, in portable logic or in the carry cells of `family`."""
+        """The accelerator, in portable logic or in the cells of `family`."""
         fabric, first, stores = FABRICS[family], self.outline.first, self.outline.stores
         if family is None and not self.plan.loads_weights:
             # Narrow tiles would take a line of Verilog for every few bits.
@@ -79,7 +79,7 @@ class Design:
             planes = layer.weights[[term.weight_plane for term in layer.terms]]
             stages.append(Unrolled(shape, planes, layer.biases.tolist(), fabric))
         queue = stores["queue"]
-        return Core(stages, AnswerQueue(queue.width, queue.depth, queue.style))
+        return Core(stages, AnswerQueue(queue.width, queue.depth, fabric.ram_style(queue.style)))
 
     @property
     def image(self) -> bytes | None:

@@ -1,7 +1,9 @@
 """What `generate` writes: the Verilog, a testbench, a FuseSoC core, the ROM images and a report."""
 
 import json
+import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,14 +11,18 @@ from typing import Any
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.base.files import write_file
 from xnorforge.compiler.axi import AxiCore
+from xnorforge.compiler.core_folder import REPORT, CoreFolder
+from xnorforge.compiler.device import ANY_DEVICE
+from xnorforge.compiler.stock_cost import stock_estimate
 from xnorforge.compiler.templates import render
 from xnorforge.compiler.vectors import SAMPLES, testbench_vectors
 from xnorforge.compiler.verilog import to_verilog
 from xnorforge.hw.axi.wrapper import WithAxiClock
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network, ValueHead
+
+log = logging.getLogger(__name__)
 
 
 def describe(core: AxiCore) -> dict[str, Any]:
@@ -40,39 +46,62 @@ def describe(core: AxiCore) -> dict[str, Any]:
     }
 
 
-def core_verilog(core: AxiCore) -> str:
-    """The portable core, under a header that says how to use it."""
-    verilog = to_verilog(WithAxiClock(core.component()), core.name)
+def core_verilog(core: AxiCore, family: str | None = None) -> str:
+    """The core in portable logic or the cells of `family`, under a header on how to use it."""
+    verilog = to_verilog(WithAxiClock(core.component(family)), core.name)
     # Yosys knows the keywords of Verilog and SystemVerilog, and escapes them.
     if f"module {core.name}(" not in verilog:
         raise InputError(f"the name {core.name!r} is a Verilog keyword; choose another")
-    return render("header.v", describe(core)) + verilog
+    return render("header.v", describe(core), family=family) + verilog
 
 
-def write_core(core: AxiCore, folder: Path) -> dict[str, Any]:
-    """Write the files, and give the report with the Verilog's whole path."""
-    design, name, report = core.design, core.name, describe(core)
-    image = {} if design.image is None else {"image.hex": list(design.image)}
-    roms = {f"{rom}.hex": words for rom, words in design.roms.items()} | image
+def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]:
+    """Write the files, and give the report with the whole paths of the Verilog."""
+    design, name, folder = core.design, core.name, CoreFolder(path, core.name, force)
+    device, image_file = design.outline.device, folder.own("image.hex")
+    family = None if device == ANY_DEVICE else device.family
+    image = {} if design.image is None else {image_file: list(design.image)}
+    roms = {folder.own(f"{rom}.hex"): words for rom, words in design.roms.items()} | image
     inputs, answers = testbench_vectors(core)
     vectors = {f"{name}_tb_inputs.hex": inputs, f"{name}_tb_answers.hex": answers} | image
-    report |= {
+    report: dict[str, Any] = describe(core) | {
         "verilog": f"{name}.v",
         "testbench": f"{name}_tb.v",
         "fusesoc": f"{name}.core",
+        "encoding": folder.own("encoding.json"),
+        "report": folder.own(REPORT),
         "roms": list(roms),
     }
+    forms: dict[str, str | None] = {"verilog": None}
+    if family:
+        report |= {"board_verilog": f"{name}_{family}.v", **_board_size(core)}
+        forms["board_verilog"] = family
+    more = {"samples": SAMPLES, "patience": core.patience, "image_file": image_file}
     files = {
-        report["verilog"]: core_verilog(core),
-        report["testbench"]: render("testbench.v", report, samples=SAMPLES, patience=core.patience),
-        report["fusesoc"]: render("fusesoc.core", report, vectors=vectors),
+        report["testbench"]: render("testbench.v", report, **more),
+        report["fusesoc"]: render("fusesoc.core", report, vectors=vectors, family=family),
         **{file: _hex(words) for file, words in (roms | vectors).items()},
-        "encoding.json": json.dumps(_encoding(design.network), default=_plain) + "\n",
-        "report.json": json.dumps(report, indent=2) + "\n",
+        report["encoding"]: json.dumps(_encoding(design.network), default=_plain) + "\n",
     }
-    for file, text in files.items():
-        write_file(folder / file, text)
-    return report | {"verilog": str(folder / report["verilog"])}
+    folder.require_writable([*files, *(report[key] for key in forms)])
+    # Half of the work for each file is Yosys's, in a process of its own.
+    with ThreadPoolExecutor() as pool:
+        texts = pool.map(lambda form: core_verilog(core, form), forms.values())
+        files |= {report[key]: text for key, text in zip(forms, texts, strict=True)}
+    folder.write(files, report)
+    return report | {key: str(path / report[key]) for key in forms}
+
+
+def _board_size(core: AxiCore) -> dict[str, int]:
+    device = core.design.outline.device
+    cells, brams, _ = stock_estimate(core.design.outline, core.shape)
+    if cells > device.luts or brams > device.brams:
+        log.warning(
+            f"With its wrapper the core takes about {cells:,} cells and {brams} block RAMs, more "
+            f"than the {device.name} has. Give the same width to compile_model, which then leaves "
+            "room for the wrapper."
+        )
+    return {"board_cells": cells, "board_brams": brams}
 
 
 def _hex(words: Sequence[int]) -> str:

@@ -10,10 +10,11 @@ from xnorforge.compiler.schedule import Schedule, schedule
 from xnorforge.compiler.stores import Need, in_blocks, in_spram, place_memories
 from xnorforge.hw.array import ArrayShape, Column
 from xnorforge.hw.engine.shape import Datapath, Drain
-from xnorforge.hw.memory import BLOCK, SPRAM, Store
+from xnorforge.hw.memory import Store
 from xnorforge.hw.pipeline import Pipelining
 from xnorforge.hw.queue import CREDIT_LATENCY, QUEUE_LATENCY
 from xnorforge.hw.streamed import StreamedShape
+from xnorforge.hw.tile import BLOCK, SPRAM
 from xnorforge.hw.unrolled import UnrolledShape
 
 # An iCE40 register costs a whole cell; an ECP5 has registers to spare and is limited by its wires.

@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from xnorforge.compiler.device import Device
-from xnorforge.hw.memory import BLOCK, LOGIC, LUT_RAM, LUT_ROWS, SPRAM, Store
+from xnorforge.hw import ecp5, ice40
+from xnorforge.hw.ice40 import SPRAM_SHAPE
+from xnorforge.hw.memory import LUT_ROWS, Store
+from xnorforge.hw.tile import BLOCK, LOGIC, LUT_RAM, SPRAM
 
-# Depth and width of one block, in each of its modes.
-BLOCK_SHAPES = {
-    "ice40": ((256, 16), (512, 8), (1024, 4), (2048, 2)),
-    "ecp5": ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
-}
-SPRAM_SHAPE = (16384, 16)
+BLOCK_SHAPES = {"ice40": ice40.BLOCK_SHAPES, "ecp5": ecp5.BLOCK_SHAPES}
 # A deeper ROM in logic would set the clock. One that must answer in a single clock gets half.
 DEEPEST_LOGIC_ROM = 64
 # A block that saves fewer cells than this is not worth the wires to it.

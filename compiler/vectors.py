@@ -7,6 +7,7 @@ import numpy as np
 from xnorforge.compiler.axi import AxiCore
 from xnorforge.compiler.ports import Ports
 from xnorforge.model.golden import Codes, evaluate
+from xnorforge.model.network import Network
 
 SAMPLES = 32
 DRAWN_CODES = 1 << 19
@@ -15,7 +16,7 @@ DRAWN_CODES = 1 << 19
 def testbench_vectors(core: AxiCore) -> tuple[list[int], list[int]]:
     """The beats in and the beats out, each with TLAST above its data."""
     ports, shape = core.ports, core.shape
-    codes = _varied_codes(core)
+    codes = varied_codes(core.design.network, SAMPLES)
     inputs = ([int.from_bytes(beat, "little") for beat in sample] for sample in ports.pack(codes))
     width = shape.drain.sink
     answers = (
@@ -25,14 +26,14 @@ def testbench_vectors(core: AxiCore) -> tuple[list[int], list[int]]:
     return _with_tlast(inputs, ports.input_width), _with_tlast(answers, width)
 
 
-def _varied_codes(core: AxiCore) -> Codes:
+def varied_codes(network: Network, samples: int) -> Codes:
     """Random samples, sparse to dense, with as many different answers as a short search finds."""
-    ports, random = core.ports, np.random.default_rng(0)
-    count = max(SAMPLES, DRAWN_CODES // max(core.design.network.widths))
+    ports, random = Ports.of(network, 1), np.random.default_rng(0)
+    count = max(samples, DRAWN_CODES // max(network.widths))
     bits = random.random((ports.planes, count, ports.codes)) < random.random((count, 1))
     codes = np.tensordot(1 << np.arange(ports.planes), bits, 1) + ports.lowest
-    _, distinct = np.unique(evaluate(core.design.network, codes), axis=0, return_index=True)
-    return np.asarray(codes[[*sorted(distinct), *range(count - SAMPLES, count)][:SAMPLES]])
+    _, distinct = np.unique(evaluate(network, codes), axis=0, return_index=True)
+    return np.asarray(codes[[*sorted(distinct), *range(count - samples, count)][:samples]])
 
 
 def _answer_words(ports: Ports, answers: list[list[int]]) -> list[int]:

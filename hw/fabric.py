@@ -4,11 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Module, Mux, Signal, Value
+from amaranth.lib.memory import Memory
 
-from xnorforge.hw.pipeline import named
+from xnorforge.hw.pipeline import delay, named
+from xnorforge.hw.tile import BLOCK, LOGIC, Tile, varying_bits
 
 # Written with & | ^ ~ alone, so that it works on integers and on Amaranth values.
 Bitwise = Callable[..., Any]
+# The bits in a row of an iCE40's block RAM.
+ICE40_ROW = 16
 
 
 class Addition(NamedTuple):
@@ -21,10 +25,15 @@ class Addition(NamedTuple):
 
 
 class Fabric:
-    """Plain Verilog operators. All methods are combinational."""
+    """Plain Verilog operators and arrays. All methods but `read_tile` are combinational."""
 
     #: Whether `accumulate` can start from a value other than zero at no cost.
     preloads = False
+    #: The places for a memory that synthesis is sure to find. Asking for another one can fail.
+    ram_styles: tuple[str, ...] = (BLOCK, LOGIC)
+
+    def ram_style(self, style: str) -> str:
+        return style if style in self.ram_styles else "auto"
 
     def bitwise(self, m: Module, function: Bitwise, *operands: Value) -> Value:
         """`function` of up to four equally wide signals: one LUT a bit."""
@@ -53,3 +62,24 @@ class Fabric:
     ) -> Value:
         """`addend` plus `total`, or plus `start` on `restart`, as wide as `total`."""
         return Mux(restart, 0 if start is None else start, total) + addend
+
+    def read_tile(self, m: Module, tile: Tile) -> Value:
+        """Yosys 0.71 corrupts the words in an iCE40 block RAM unless they fill its rows.
+
+        So the array has whole rows, and no constant bit, which Yosys would take out of them.
+        """
+        width, depth = tile.width + -tile.width % ICE40_ROW, 1 << len(tile.address)
+        rows = [*tile.rows, *[0] * (depth - len(tile.rows))]
+        rows[0] ^= ~varying_bits(rows) % (1 << width)
+        attrs = {"no_rw_check": 1, "ram_style": BLOCK}
+        m.submodules += (memory := Memory(shape=width, depth=depth, init=rows, attrs=attrs))
+        reader = memory.read_port()
+        m.d.comb += reader.addr.eq(tile.address)
+        if tile.write is not None:
+            writer = memory.write_port()
+            m.d.comb += [
+                writer.addr.eq(tile.write.address),
+                writer.data.eq(tile.write.data),
+                writer.en.eq(tile.write.enables),
+            ]
+        return delay(m, reader.data[: tile.width], tile.registered, "word")

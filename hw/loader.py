@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from amaranth import Cat, Module, Signal, Value
 
-from xnorforge.hw.memory import Store, Write
+from xnorforge.hw.memory import Store
 from xnorforge.hw.pipeline import delay, delay_flag, wrapping_counter
+from xnorforge.hw.tile import Write
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
 
-from amaranth import Cat, Module, Value
-from amaranth.lib import memory
+from amaranth import Cat, Const, Module, Value
 
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.pipeline import delay, named, replica
+from xnorforge.hw.tile import Tile, Write, varying_bits
 
-# Yosys's words for where a memory goes.
-BLOCK, SPRAM, LOGIC, LUT_RAM = "block", "huge", "logic", "distributed"
 LUT_ROWS = 16
 # Bits of a ROM in logic that share one copy of its address.
 LOGIC_COLUMN = 48
@@ -47,9 +44,9 @@ class Store:
         return max(1, (self.depth - 1).bit_length())
 
     def untiled(self) -> "Store":
-        """As one memory, unless some of it is logic."""
-        whole = replace(self, tile_width=self.width, tile_depth=self.depth, columns=1)
-        return self if self.logic_width else whole
+        """With its columns of tiles as one."""
+        width = self.width - self.logic_width
+        return replace(self, tile_width=width, columns=1) if width else self
 
     def slices(self) -> list[slice]:
         """The bits of each column of tiles."""
@@ -59,14 +56,6 @@ class Store:
     def logic_slices(self) -> list[slice]:
         starts = range(self.width - self.logic_width, self.width, LOGIC_COLUMN)
         return [slice(start, min(start + LOGIC_COLUMN, self.width)) for start in starts]
-
-
-class Write(NamedTuple):
-    """A write port, with one enable for each column of tiles."""
-
-    address: Value
-    data: Value
-    enables: Value
 
 
 def read_memory(
@@ -96,7 +85,7 @@ def read_memory(
                 replica(m, write.enables[index], before),
             )
         if index < store.columns:
-            words.append(_read_tiles(m, store, width, here, column, port, after))
+            words.append(_read_tiles(m, fabric, store, width, here, column, port, after))
         else:
             words.append(_read_logic(m, fabric, width, here, column, after))
     return named(m, Cat(words), "word")
@@ -116,56 +105,34 @@ def _read_logic(
 
 def _read_tiles(
     m: Module,
+    fabric: Fabric,
     store: Store,
     width: int,
     address: Value,
-    rows: Sequence[int],
+    contents: Sequence[int],
     write: Write | None,
     after: int,
 ) -> Value:
+    """Address bits from `split` up choose the bank."""
     split = min((store.tile_depth - 1).bit_length(), len(address))
-    banks = []
+    shape, banks = (store.tile_depth, store.tile_width), []
     for bank, start in enumerate(range(0, store.depth, store.tile_depth)):
-        tile = memory.Memory(
-            shape=width,
-            depth=min(store.tile_depth, store.depth - start) if write is None else 1 << split,
-            init=rows[start : start + store.tile_depth],
-            attrs={"no_rw_check": 1, "ram_style": store.style},
-        )
-        m.submodules += tile
-        # A block's own output register comes before anything else can.
-        word = _connect(m, tile, store.style, address, write, split, bank)
-        banks.append(delay(m, word, after, "word"))
+        rows, port = contents[start : start + store.tile_depth], None
+        if write is not None:
+            enable = write.enables & (write.address[split:] == bank)
+            port = Write(write.address[:split], write.data, enable)
+        tile = Tile(store.style, shape, width, address[:split], bool(after), rows, port)
+        word = named(m, fabric.read_tile(m, tile), "tile")
+        banks.append(_with_constants(m, word, rows) if rows else word)
     return _choose(banks, delay(m, address[split:], 1 + after, "bank"))
+
+
+def _with_constants(m: Module, word: Value, rows: Sequence[int]) -> Value:
+    """The bits that are the same in every row need no wire, and simplify the logic after them."""
+    varying = varying_bits(rows)
+    return named(m, word & Const(varying, len(word)) | (rows[0] & ~varying), "row")
 
 
 def _choose(banks: Sequence[Value], chosen: Value) -> Value:
     offers = [bank & (chosen == n).replicate(len(bank)) for n, bank in enumerate(banks)]
     return reduce(or_, offers) if len(banks) > 1 else banks[0]
-
-
-def _connect(
-    m: Module,
-    tile: memory.Memory,
-    style: str,
-    address: Value,
-    write: Write | None,
-    split: int,
-    bank: int,
-) -> Value:
-    """Address bits from `split` up choose the bank."""
-    reader = tile.read_port()
-    m.d.comb += reader.addr.eq(address[:split])
-    if write is not None:
-        writer = tile.write_port()
-        m.d.comb += [
-            writer.addr.eq(write.address[:split]),
-            writer.data.eq(write.data),
-            writer.en.eq(write.enables & (write.address[split:] == bank)),
-        ]
-        if style == SPRAM:
-            # One port serves both, and it holds its output while it writes.
-            with m.If(writer.en):
-                m.d.comb += reader.addr.eq(write.address[:split]), reader.en.eq(0)
-            m.d.comb += writer.addr.eq(reader.addr)
-    return reader.data

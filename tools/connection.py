@@ -29,6 +29,6 @@ def connect(build: Build | Path | str, port: str | None = None) -> Accelerator:
             line = open_port(name, build.baud, virtual.PATIENCE_SECONDS)
         else:
             line = open_port(port or find_port(build.board), build.baud)
-        accelerator = Accelerator(build.design, build.clock_hz, resources.enter_context(line))
+        accelerator = Accelerator(build.deployment, build.clock_hz, resources.enter_context(line))
         accelerator.resources.push(resources.pop_all())
     return accelerator

@@ -9,16 +9,18 @@ from xnorforge.boards import build as building
 from xnorforge.boards import flash as flashing
 from xnorforge.boards.catalog import find_board
 from xnorforge.boards.manifest import Build, read_build
+from xnorforge.boards.options import MARGIN, BuildOptions, read_margin
 from xnorforge.compiler.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.export import write_core
-from xnorforge.compiler.planner import Goal, choose_plan
+from xnorforge.compiler.planner import choose_plan
+from xnorforge.compiler.target import Goal, Target
 from xnorforge.model.golden import encode
 from xnorforge.model.network import Network
 from xnorforge.sim import verify as verifying
 from xnorforge.tools.checkup import Finding, check_up
 from xnorforge.tools.options.target import make_target
-from xnorforge.tools.report import write_report
+from xnorforge.tools.report import require_writable_report, write_report
 
 
 def compile_model(
@@ -28,17 +30,30 @@ def compile_model(
     cycles: int | None = None,
     goal: Goal | None = None,
     reloadable: bool = False,
+    max_cells: int | None = None,
+    max_brams: int | None = None,
+    width: int | None = None,
 ) -> Design:
-    """The best design for a board, for at most `cycles` clocks an inference, or for both."""
-    target = make_target(board, cycles, goal, reloadable)
+    """The best design to `generate` for a board, for at most `cycles` clocks an inference, or both.
+
+    `width` is the one that you will give to `generate`.
+    """
+    aims = {"cycles": cycles, "goal": goal, "reloadable": reloadable}
+    bounds = {"max_cells": max_cells, "max_brams": max_brams}
+    target = make_target(board, **aims, **bounds, stock=True, width=width)
     return compile_network(network, choose_plan(network, target))
 
 
 def generate(
-    design: Design, folder: str | Path, *, name: str = DEFAULT_NAME, width: int | None = None
+    design: Design,
+    folder: str | Path,
+    *,
+    name: str = DEFAULT_NAME,
+    width: int | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Write the design as an AXI4-Stream core, with its testbench. Gives the report."""
-    return write_core(AxiCore(design, name, width), Path(folder))
+    return write_core(AxiCore(design, name, width), Path(folder), force)
 
 
 def verify(
@@ -67,13 +82,20 @@ def build(
     cycles: int | None = None,
     goal: Goal | None = None,
     reloadable: bool = False,
+    max_cells: int | None = None,
+    max_brams: int | None = None,
     time_budget: float | None = None,
     seeds: int | None = None,
+    margin: float | str = MARGIN,
+    baud: int | None = None,
+    force: bool = False,
 ) -> Build:
     """Write a bitstream that meets timing, and report.html. The figures are in `.facts`."""
-    target = make_target(board, cycles, goal, reloadable)
-    made = building.build(network, find_board(board), Path(folder), target, time_budget, seeds)
-    write_report(made)
+    target = Target(None, cycles, goal, reloadable, max_cells, max_brams)
+    options = BuildOptions(time_budget, seeds, read_margin(margin), baud)
+    require_writable_report(Path(folder), force)
+    made = building.build(network, find_board(board), Path(folder), target, options, force)
+    write_report(made, force)
     return made
 
 

@@ -9,9 +9,10 @@ from amaranth import Const, Instance, Signal, Value
 
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.boards.board import Board
+from xnorforge.boards.flow.ceilings import ceiling_mhz, fastest_oscillator_mhz
+from xnorforge.compiler.outline import Outline
 
 SLOWEST_DETECTOR_MHZ = 10  # of the phase detector, in both families
-SPRAM_MHZ = 70
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Clock:
 class Pll(ABC):
     def __init__(self, board: Board) -> None:
         self.board = board
-
-    @property
-    @abstractmethod
-    def ceiling_mhz(self) -> float:
-        """The limit of the chip's clock network, which nextpnr does not check."""
+        if board.clock_mhz > (limit := fastest_oscillator_mhz(board.chip, board.clock_standard)):
+            raise InputError(
+                f"{board.name}: clock_mhz is {board.clock_mhz}, but this chip takes at most "
+                f"{limit:g} with {board.clock_standard}"
+            )
 
     @abstractmethod
     def clocks(self) -> Iterator[Clock]:
@@ -43,12 +44,11 @@ class Pll(ABC):
     def instance(self, reference: Value, output: Value, locked: Value) -> Instance:
         """The cell, set to no clock in particular."""
 
-    def fastest(self, fmax_mhz: float, uses_spram: bool = False) -> Clock:
-        limit = min(fmax_mhz, SPRAM_MHZ if uses_spram else self.ceiling_mhz)
-        clocks = [clock for clock in self.clocks() if clock.mhz <= limit]
+    def fastest(self, limit_mhz: float) -> Clock:
+        clocks = [clock for clock in self.clocks() if clock.mhz <= limit_mhz]
         if not clocks:
             raise CheckError(
-                f"timing is missed: the design reaches {fmax_mhz:.1f} MHz, "
+                f"timing is missed: the design allows {limit_mhz:.1f} MHz, "
                 "and the board's PLL makes no clock that slow"
             )
         return max(clocks, key=lambda clock: round(clock.mhz, 9))
@@ -62,7 +62,6 @@ class Pll(ABC):
 class Ice40Pll(Pll):
     """out = in * (DIVF + 1) / (DIVR + 1) / 2^DIVQ"""
 
-    FASTEST_INPUT_MHZ = 133
     FILTER_LIMITS_MHZ = (17, 26, 44, 66, 101)
     # The only PLL of these chips shares its wires with one pin, and must then own that pin.
     PADS = (
@@ -71,10 +70,6 @@ class Ice40Pll(Pll):
         ("iCE40HX1K", "TQ144", "49"),
         ("iCE40HX1K", "VQ100", "33"),
     )
-
-    @property
-    def ceiling_mhz(self) -> float:
-        return 185 if self.board.device.name == "up5k" else 275
 
     def clocks(self) -> Iterator[Clock]:
         for divider, detector in self.detectors():
@@ -88,11 +83,6 @@ class Ice40Pll(Pll):
 
     def instance(self, reference: Value, output: Value, locked: Value) -> Instance:
         board = self.board
-        if board.clock_mhz > self.FASTEST_INPUT_MHZ:
-            raise InputError(
-                f"{board.name}: clock_mhz is {board.clock_mhz}, "
-                f"but an iCE40's PLL takes at most {self.FASTEST_INPUT_MHZ}"
-            )
         owns_pin = (board.part, board.package.upper(), board.clock_pin) in self.PADS
         return Instance(
             "SB_PLL40_PAD" if owns_pin else "SB_PLL40_CORE",
@@ -113,10 +103,6 @@ class Ecp5Pll(Pll):
 
     CLKOP only closes the loop, which leaves every divider free for CLKOS and makes fine steps.
     """
-
-    @property
-    def ceiling_mhz(self) -> float:
-        return {6: 257, 7: 303, 8: 370}[self.board.speed]
 
     def clocks(self) -> Iterator[Clock]:
         for divider, detector in self.detectors():
@@ -158,6 +144,12 @@ class Ecp5Pll(Pll):
             o_LOCK=locked,
             a_main_pll=1,
         )
+
+
+def fastest_clock(board: Board, design: Outline, fmax_mhz: float, margin: float) -> Clock:
+    """For a design routed for `fmax_mhz`. The margin holds against the chip's limits too."""
+    ceiling = ceiling_mhz(board.chip, design.brams, design.sprams)
+    return pll_of(board).fastest(min(fmax_mhz, ceiling) * (1 - margin))
 
 
 def pll_of(board: Board) -> Pll:

@@ -21,12 +21,6 @@ COMMANDS = {
 }
 # Wide LUTs make popcounts about twice as large, and a DSP block has no model to simulate.
 ECP5_COMMAND = ("synth_lattice -family ecp5 -nowidelut -nodsp", "coarse")
-# Yosys 0.71 shuffles an iCE40 RAM's contents with XORs, through which the undefined bits that pad
-# a narrow or short memory destroy real ones. So they are made 0 first.
-ICE40_RAM_STEPS = (
-    "memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt -no-auto-huge",
-    "setundef -zero -params t:$__ICE40_RAM4K_",
-)
 # A tile has one reset, and on iCE40 one enable. One with few users would hold a tile to itself and
 # barely move in the placer, so it becomes logic.
 FEWEST_SHARERS = {"ice40": "-minsrst 8 -mince 4", "ecp5": "-minsrst 16"}
@@ -67,7 +61,6 @@ def synthesize(sources: Mapping[str, str], device: Device, top: str = "top") -> 
             run_tool("yosys", ["-q", "synthesis.ys"], scratch)
             netlist = json.loads((scratch / "netlist.json").read_bytes())
         if device.family == "ecp5":
-            ecp5_passes.absorb_output_registers(netlist["modules"][top])
             ecp5_passes.free_chain_ends(netlist["modules"][top])
         (folder / "netlist.json").write_text(json.dumps(netlist, separators=(",", ":")))
 
@@ -88,11 +81,7 @@ def _script(sources: Mapping[str, str], device: Device, top: str) -> str:
             # Yosys heeds the attribute only on the read ports that it infers from Verilog.
             "memory_collect",
             "setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i",
-            # A bitstream cannot fill SPRAM, but Amaranth gives every memory contents.
-            "setparam -set INIT 1'bx a:ram_style=huge",
-            f"{command} -top {top} -run {elaborated}:map_ram",
-            *(ICE40_RAM_STEPS if device.family == "ice40" else ()),
-            f"{command} -top {top} -run map_ram:map_ffs",
+            f"{command} -top {top} -run {elaborated}:map_ffs",
             f"dfflegalize {ANY_FLIP_FLOP} {FEWEST_SHARERS[device.family]}",
             # The last step would spend a long time on naming cells.
             f"{command} -top {top} -run map_ffs:check",

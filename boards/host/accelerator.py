@@ -8,18 +8,17 @@ from typing import Any, Self, TypeVar
 from numpy.typing import ArrayLike, NDArray
 
 from xnorforge.base.errors import ToolError
+from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host import selftest
 from xnorforge.boards.host.frames import Report, Request, crc
 from xnorforge.boards.host.pacing import Pace
 from xnorforge.boards.host.payloads import pack_samples, unpack_answers
 from xnorforge.boards.host.serial_ports import port_errors
 from xnorforge.boards.host.session import LinkFault, OverrunFault, Session
-from xnorforge.boards.protocol import BITS_PER_BYTE, layout_of
-from xnorforge.compiler.design import Design
-from xnorforge.compiler.ports import Ports
+from xnorforge.boards.protocol import BITS_PER_BYTE
 from xnorforge.hw.link.format import Mode
 from xnorforge.model import golden
-from xnorforge.model.network import Network
+from xnorforge.model.network import Integers, Network
 
 #: Faults in a row, with no answer between them, before the driver gives up.
 ATTEMPTS = 5
@@ -29,20 +28,25 @@ Result = TypeVar("Result")
 
 
 class Accelerator:
-    """A board that runs `design` at `clock_hz`, behind an open pyserial port.
+    """A board that runs `deployment` at `clock_hz`, behind an open pyserial port.
 
     Each call checks the board's identity and loads its weights if it has to, and starts again
     after a fault. `faults` counts those. Closing unwinds `resources`.
     """
 
-    def __init__(self, design: Design, clock_hz: float, port: Any) -> None:
-        self.design, self.clock_hz, self.port = design, clock_hz, port
-        self.network, self.faults = design.network, 0
-        self.resources = ExitStack()
-        self._ports, self._image, self._layout = design.ports, design.image, layout_of(design)
-        self._session = Session(port, self._layout)
-        self._pace = Pace(design, self._layout, BITS_PER_BYTE * clock_hz / port.baudrate)
+    def __init__(self, deployment: Deployment, clock_hz: float, port: Any) -> None:
+        self.deployment, self.clock_hz, self.port = deployment, clock_hz, port
+        self.faults, self.resources = 0, ExitStack()
+        self._built, self._session = deployment, Session(port, deployment.layout)
         self._faults_in_a_row = 0
+
+    @property
+    def network(self) -> Network:
+        return self.deployment.network
+
+    @property
+    def _pace(self) -> Pace:
+        return Pace(self.deployment, BITS_PER_BYTE * self.clock_hz / self.port.baudrate)
 
     def __enter__(self) -> Self:
         return self
@@ -55,8 +59,7 @@ class Accelerator:
 
     def load(self, network: Network) -> None:
         """Put another network of the same shape into a reloadable build."""
-        self._image = self.design.image_for(network)
-        self.network, self._ports = network, Ports.of(network, self._ports.input_width)
+        self.deployment = self._built.reloaded(network)
         self._session.in_step = False
         self._persist(lambda: None)
 
@@ -64,8 +67,17 @@ class Accelerator:
         self, data: ArrayLike, progress: Callable[[int], object] = lambda count: None
     ) -> NDArray[Any]:
         """What `golden.predict` gives. `progress` is told each number of further answers."""
-        samples = pack_samples(golden.encode(self.network, data), self._ports, self._layout)
-        size, answers, pace = self._layout.answer_bytes, bytearray(), self._pace
+        return golden.decode(
+            self.network, self.evaluate(golden.encode(self.network, data), progress)
+        )
+
+    def evaluate(
+        self, codes: golden.Codes, progress: Callable[[int], object] = lambda count: None
+    ) -> Integers:
+        """What `golden.evaluate` gives."""
+        ports, layout = self.deployment.ports, self.deployment.layout
+        samples = pack_samples(codes, ports, layout)
+        size, answers, pace = layout.answer_bytes, bytearray(), self._pace
 
         def send_the_rest() -> None:
             nonlocal pace
@@ -86,8 +98,7 @@ class Accelerator:
         self._persist(send_the_rest)
         if len(answers) > len(samples) * size:
             raise ToolError(f"the board on {self.port.name} gave more answers than it had samples")
-        raw = unpack_answers(bytes(answers), self._ports, self._layout)
-        return golden.decode(self.network, raw)
+        return unpack_answers(bytes(answers), ports, layout)
 
     def self_test(self) -> selftest.SelfTest:
         """Have the board run the core at full rate on samples of its own."""
@@ -98,7 +109,7 @@ class Accelerator:
             return report
 
         report = self._persist(run)
-        return selftest.judge(report, self._pace, self.network, self._ports, self.clock_hz)
+        return selftest.judge(report, self._pace, self.clock_hz)
 
     def _persist(self, work: Callable[[], Result]) -> Result:
         self._faults_in_a_row = 0
@@ -124,7 +135,7 @@ class Accelerator:
 
     def _prepare(self) -> None:
         """Bring the board to an empty core that holds our weights, all of them."""
-        held, image = self._session.restart().weights_crc, self._image
+        held, image = self._session.restart().weights_crc, self.deployment.image
         if image is None or held == crc(image):
             return
         log.info(f"loading {len(image):,} bytes of weights")

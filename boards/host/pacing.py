@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host.frames import BAUD_MARGIN, WAIT, Request
 from xnorforge.boards.protocol import sample_bytes
-from xnorforge.compiler.design import Design
 from xnorforge.compiler.ports import Bytes
 from xnorforge.hw.link.format import Layout, Mode
 
@@ -21,10 +21,13 @@ MOST_BEATS_PER_BYTE = 4
 class Pace:
     """Times are in bytes on the line. `slack` is a number of waits after every byte of a sample."""
 
-    design: Design
-    layout: Layout
+    deployment: Deployment
     clocks_per_byte: float
     slack: int = 0
+
+    @property
+    def layout(self) -> Layout:
+        return self.deployment.layout
 
     @property
     def frame_bytes(self) -> int:
@@ -32,24 +35,24 @@ class Pace:
 
     @property
     def batch_clocks(self) -> int:
-        return int(self.design.batch * self.design.cycles_per_inference)
+        return self.deployment.batch * self.deployment.cycles_per_inference
 
     @property
     def drain_clocks(self) -> int:
         """The longest that a sample stays in the core: it may wait for a batch to end."""
-        return int(self.design.latency_cycles + 2 * self.batch_clocks)
+        return self.deployment.latency_cycles + 2 * self.batch_clocks
 
     def waits(self, clocks: float) -> int:
         return math.ceil(clocks / self.clocks_per_byte / len(WAIT))
 
     @property
     def waits_per_sample(self) -> float:
-        design, size = self.design, sample_bytes(self.design.ports)
+        deployment, size = self.deployment, sample_bytes(self.deployment.ports)
         sample_clocks = size * self.clocks_per_byte
         # The core refuses input while a whole batch waits its turn. That wait must be over before
         # the next sample begins, unless each sample finds the core idle.
-        staggered = design.cycles_per_inference + sample_clocks / design.batch
-        idle = math.ceil(design.latency_cycles / self.batch_clocks) * self.batch_clocks
+        staggered = deployment.cycles_per_inference + sample_clocks / deployment.batch
+        idle = math.ceil(deployment.latency_cycles / self.batch_clocks) * self.batch_clocks
         for_core = self.waits(min(staggered, idle) - sample_clocks)
         for_answer = (self.layout.answer_bytes * BAUD_MARGIN - size) / len(WAIT)
         return max(0, for_core, for_answer)
@@ -68,7 +71,7 @@ class Pace:
         waits = np.full((count, size), self.slack)
         waits[:, -1] += np.diff(np.ceil(gap * np.arange(count + 1))).astype(np.int64)
 
-        queued = (self.design.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
+        queued = (self.deployment.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
         drain = self.waits(self.drain_clocks + queued) * (1 + self.slack)
         for start in range(0, len(samples), count):
             rows = samples[start : start + count]

@@ -18,7 +18,7 @@ from xnorforge.hw.link.format import (
 )
 from xnorforge.hw.link.signature import advance
 from xnorforge.model import golden
-from xnorforge.model.network import Integers, Network
+from xnorforge.model.network import Integers
 
 #: A core that takes this many times the predicted clocks is still measured.
 TIME_ALLOWED = 1.25
@@ -55,7 +55,7 @@ def seed_bits(layout: Layout) -> Bytes:
 
 def clocks_allowed(pace: Pace) -> int:
     answers = pace.layout.warm_up_answers + pace.layout.timed_answers
-    return int(TIME_ALLOWED * answers * pace.design.cycles_per_inference) + pace.drain_clocks
+    return int(TIME_ALLOWED * answers * pace.deployment.cycles_per_inference) + pace.drain_clocks
 
 
 def request(pace: Pace) -> Request:
@@ -100,7 +100,8 @@ def counted_cycles(counter: int, most: int) -> int | None:
     return None
 
 
-def judge(report: Report, pace: Pace, network: Network, ports: Ports, clock_hz: float) -> SelfTest:
+def judge(report: Report, pace: Pace, clock_hz: float) -> SelfTest:
+    network, ports = pace.deployment.network, pace.deployment.ports
     layout, finished = pace.layout, report.has(Status.TEST_FINISHED)
     answers = golden.evaluate(network, generated_codes(layout, ports))
     return SelfTest(
@@ -109,6 +110,6 @@ def judge(report: Report, pace: Pace, network: Network, ports: Ports, clock_hz: 
         expected_checksum=checksum(answers, ports),
         timed_samples=layout.timed_answers,
         cycles=counted_cycles(report.cycles, 2 * clocks_allowed(pace)) if finished else None,
-        expected_cycles=layout.timed_answers * pace.design.cycles_per_inference,
+        expected_cycles=layout.timed_answers * pace.deployment.cycles_per_inference,
         clock_hz=clock_hz,
     )

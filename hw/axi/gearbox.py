@@ -40,6 +40,11 @@ class Gears:
         """From one record to the next, at full rate."""
         return sum(max(1, now - before) for before, now in pairwise([0, *self.arrivals]))
 
+    @cached_property
+    def levels(self) -> list[int]:
+        """For each word out, the bits that have come in and not yet left."""
+        return [count * self.source - word * self.sink for word, count in enumerate(self.arrivals)]
+
     @property
     def latency(self) -> int:
         """Clocks from a record's first word in to its last word out."""
@@ -64,7 +69,7 @@ class Gearbox(wiring.Component):
 
         unit = gcd(gears.source, gears.sink)
         source, sink = gears.source // unit, gears.sink // unit
-        levels = [count * source - word * sink for word, count in enumerate(gears.arrivals)]
+        levels = [bits // unit for bits in gears.levels]
         level = Signal(range(max(levels) + 1))
         buffer = Signal(max(levels) * unit, reset_less=True)
         pushed = named(m, i.valid & i.ready, "pushed")

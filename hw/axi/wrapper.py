@@ -52,6 +52,11 @@ class AxiShape:
         return self.planes * self.feed.clocks
 
     @property
+    def clocks(self) -> int:
+        """The fewest for each inference that the streams allow."""
+        return max(self.input_clocks, self.drain.clocks)
+
+    @property
     def capacity(self) -> int:
         """The most samples that can be inside. Each gearbox holds one."""
         return self.in_core + self.words_before + self.answers_after + 2

@@ -14,8 +14,9 @@ from xnorforge.hw.engine.results import Answers, send_in_order
 from xnorforge.hw.engine.shape import EngineShape, address_width
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.loader import Loader
-from xnorforge.hw.memory import Store, Write, read_memory
+from xnorforge.hw.memory import Store, read_memory
 from xnorforge.hw.pipeline import delay, delay_flag, replica, wrapping_counter
+from xnorforge.hw.tile import Write
 
 LOADED_STORES = ("weights", "passes")
 

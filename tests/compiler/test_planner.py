@@ -5,7 +5,8 @@ from xnorforge.base.errors import CheckError, InputError
 from xnorforge.compiler.cost import estimate
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.device import DEVICES
-from xnorforge.compiler.planner import Target, choose_outline, choose_plan
+from xnorforge.compiler.planner import choose_outline, choose_plan
+from xnorforge.compiler.target import Target
 
 UP5K, ECP5 = DEVICES["up5k"], DEVICES["ecp5-25"]
 TFC = random_network((784, 64, 64, 64, 10))

@@ -5,6 +5,7 @@ import pytest
 
 from tests.networks import random_network
 from xnorforge import BOARDS, compile_model
+from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.manifest import Build
 from xnorforge.tools.report import REPORT, write_report
 
@@ -15,6 +16,8 @@ FACTS = {
     "brams": 0,
     "clock_mhz": 50.0,
     "fmax_mhz": 62.5,
+    "ceiling_mhz": 185,
+    "margin": 0.03,
     "inferences_per_second": 1e6,
     "link_inferences_per_second": 1e4,
     "baud": 1_000_000,
@@ -45,10 +48,10 @@ class Page(HTMLParser):
 def test_the_report_stands_alone_and_names_stay_text(target, form, bottlenecks, tmp_path):
     network = random_network((96, 16, 3))
     network = replace(network, head=replace(network.head, names=HOSTILE))
-    plan = compile_model(network, "icebreaker", **target).plan
-    assert plan.form == form
+    design = compile_model(network, "icebreaker", **target)
+    assert design.plan.form == form
     board = replace(BOARDS["icebreaker"], name="</title><iframe>")
-    write_report(Build(tmp_path, board, network, plan, 50e6, 1_000_000, FACTS))
+    write_report(Build(tmp_path, board, Deployment.of(design), 50e6, 1_000_000, FACTS))
 
     page = Page((tmp_path / REPORT).read_text("utf-8"))
     assert all(name in page.text for name in (*HOSTILE, board.name, "<b>a note</b>"))

@@ -6,7 +6,8 @@ import pytest
 from tests.networks import random_network
 from xnorforge.boards.build import build
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.compiler.planner import Target
+from xnorforge.boards.options import BuildOptions
+from xnorforge.compiler.target import Target
 from xnorforge.tools.cli import main
 
 
@@ -21,7 +22,7 @@ def built(network, tmp_path_factory):
 
     def make(board):
         folder = tmp_path_factory.mktemp(board)
-        return build(network, BOARDS[board], folder, Target(goal="area"), seeds=1)
+        return build(network, BOARDS[board], folder, Target(goal="area"), BuildOptions(seeds=1))
 
     return make
 

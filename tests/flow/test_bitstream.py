@@ -45,7 +45,7 @@ START_UP = b"\xff" * 200  # the line carries these while the board comes out of 
 def baud_luts(build):
     """The x, y and name of the cell that nextpnr gave to each bit of the baud step."""
     board = build.board
-    top = shell_rtlil(board_system(build.design, board.chip.family), board)
+    top = shell_rtlil(board_system(build.deployment.recompiled(), board.chip.family), board)
     netlist = synthesize({"top.il": top}, board.device)
     routed = place_and_route(netlist, board.chip, build.facts["seed"], pin_constraints(board))
     cells = json.loads(routed.read(DESIGN))["modules"]["top"]["cells"].values()
@@ -75,7 +75,7 @@ def answers_through_the_pins(build, chip, data, bridge_error=0):
     board.transfer(START_UP)
     patience = 0.1 if bridge_error else PATIENCE_SECONDS
     with serial_port(board) as name, open_port(name, build.baud, patience) as port:
-        accelerator = Accelerator(build.design, build.clock_hz, port)
+        accelerator = Accelerator(build.deployment, build.clock_hz, port)
         return accelerator.predict(data), accelerator.faults
 
 
@@ -88,6 +88,15 @@ def test_an_ice40_bitstream_answers_through_its_uart_pins(unpacked_ice40):
     assert faults == 0
     with pytest.raises(ToolError, match="failed"):
         answers_through_the_pins(build, chip, data, bridge_error=0.15)
+
+
+def test_icetime_passes_an_ice40_bitstream_at_its_clock(built, tmp_path):
+    build = built("icebreaker")
+    run(["iceunpack", build.bitstream, "chip.asc"], tmp_path)
+    icetime = ["icetime", "-d", "up5k", "-P", "sg48", "-i", "chip.asc", "-c"]
+    assert "PASSED" in run([*icetime, str(build.facts["clock_mhz"])], tmp_path)
+    with pytest.raises(ToolError, match="FAILED"):
+        run([*icetime, str(1.1 * build.facts["clock_mhz"])], tmp_path)
 
 
 def test_an_ice40_bitstream_has_the_reported_clock_and_baud_rate(unpacked_ice40):
@@ -125,6 +134,13 @@ def test_an_ecp5_bitstream_has_the_reported_clock_and_baud_rate(unpacked_ecp5):
         assert not table or table[1] == "0" * 16
         step |= (not table) << bit
     assert step == baud_step(mhz * 1e6, build.facts["baud"])
+
+
+def test_an_ecp5_bitstream_keeps_its_block_rams_within_their_limit(unpacked_ecp5):
+    build, text = unpacked_ecp5
+    assert "MODE DP16KD" in text or "MODE PDPW16KD" in text
+    assert not re.search("READBEFOREWRITE|WRITETHROUGH", text)
+    assert build.facts["clock_mhz"] <= 0.97 * 212 < build.facts["fmax_mhz"]
 
 
 def test_an_ecp5_bitstream_ties_the_spare_inputs_of_its_block_rams(unpacked_ecp5):

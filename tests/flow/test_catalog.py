@@ -51,7 +51,10 @@ def test_a_file_may_change_a_known_board(tmp_path):
         (OWN.replace("= 12", "= nan"), "clock_mhz is nan"),
         ('like = ["icebreaker"]', "like is"),
         ('platform = "nothing.Platform"', "amaranth-boards has no platform"),
-        ('platform = "tinyfpga_ax1.TinyFPGAAX1Platform"', "part is 'LCMXO2"),
+        ('platform = "tinyfpga_ax1.TinyFPGAAX1Platform"', "none of the chips.*generate --cycles"),
+        ('platform = "arty_a7.ArtyA7_35Platform"', "none of the chips.*generate --cycles"),
+        ('platform = "tang_nano_9k.TangNano9kPlatform"', "none of the chips.*generate --cycles"),
+        (OWN.replace("iCE40UP5K", "xc7a35t"), "part is 'xc7a35t'.*generate --cycles"),
         ('platform = "orangecrab_r0_2.OrangeCrabR0_2Platform"', "rx_pin, tx_pin must be given"),
     ],
 )
@@ -61,7 +64,7 @@ def test_a_wrong_file_is_refused_with_its_cause(tmp_path, text, complaint):
 
 
 def test_an_unknown_board_lists_the_known_ones():
-    with pytest.raises(InputError, match=r"unknown board 'ulx3s'.*ulx3s-25f"):
+    with pytest.raises(InputError, match=r"unknown board 'ulx3s'.*ulx3s-25f.*generate --cycles"):
         find_board("ulx3s")
 
 

@@ -1,11 +1,15 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 from amaranth import Module, Signal
 from amaranth.sim import Simulator
 
-from xnorforge.base.errors import CheckError
+from xnorforge.base.errors import CheckError, InputError
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.flow.pll import pll_of
+from xnorforge.boards.flow.pll import fastest_clock, pll_of
 from xnorforge.boards.flow.shell import reset_after
+from xnorforge.boards.options import read_margin
 from xnorforge.boards.protocol import choose_baud
 
 
@@ -27,10 +31,35 @@ def test_the_clock_is_legal_and_just_under_fmax(board):
         assert choose_baud(clock.hz, board.bauds) in board.bauds
 
 
-def test_limits_that_nextpnr_does_not_check_are_kept():
-    pll = pll_of(BOARDS["icebreaker"])
-    assert pll.fastest(90, uses_spram=True).mhz == 69
-    assert pll.fastest(400).mhz == 183
+@pytest.mark.parametrize(
+    ("board", "brams", "sprams", "limit"),
+    [
+        ("icebreaker", 1, 1, 70),
+        ("icebreaker", 1, 0, 185),
+        ("ulx3s-25f", 1, 0, 212),
+        ("ulx3s-25f", 0, 0, 257),
+        ("versa-ecp5", 1, 0, 271.5),
+        ("ecpix5-45f", 1, 0, 271.5),
+    ],
+)
+def test_limits_that_nextpnr_does_not_check_are_kept(board, brams, sprams, limit):
+    design = SimpleNamespace(brams=brams, sprams=sprams)
+    for margin in (0, 0.03):
+        mhz = fastest_clock(BOARDS[board], design, 500, margin).mhz
+        assert 0.975 * limit < mhz / (1 - margin) <= limit
+
+
+@pytest.mark.parametrize(
+    ("given", "share"), [("3", 0.03), (3, 0.03), ("0.03", 0.03), ("0.5%", 0.005), (0, 0)]
+)
+def test_a_margin_is_a_percentage_or_a_share(given, share):
+    assert read_margin(given) == pytest.approx(share)
+
+
+@pytest.mark.parametrize(("board", "mhz"), [("icebreaker", 150), ("ulx3s-25f", 250)])
+def test_an_oscillator_too_fast_for_the_chip_is_refused(board, mhz):
+    with pytest.raises(InputError, match=f"clock_mhz is {mhz}, but this chip takes at most"):
+        pll_of(replace(BOARDS[board], clock_mhz=mhz))
 
 
 def test_a_design_slower_than_every_clock_is_refused():

@@ -8,7 +8,7 @@ import pytest
 
 from xnorforge.base.errors import InputError
 from xnorforge.base.programs import run
-from xnorforge.boards import usb
+from xnorforge.boards import flash, usb
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flash import plan_programming
 from xnorforge.tools import checkup
@@ -54,6 +54,7 @@ def install(path, script):
         ("hx8k-breakout", False, None, "sram", "iceprog -S"),
         ("hx8k-breakout", True, None, "flash", "iceprog"),
         ("icesugar", False, None, "flash", "icesprog -w"),
+        ("icesugar-pro", False, None, "flash", "icesprog -w"),
         ("ulx3s-85f", False, None, "sram", "openFPGALoader --board ulx3s --write-sram"),
         ("ulx3s-85f", True, None, "flash", "openFPGALoader --board ulx3s --write-flash"),
         ("versa-ecp5", False, "tigard", "sram", "openFPGALoader --write-sram --cable tigard"),
@@ -85,7 +86,7 @@ def test_every_argument_is_in_the_programmers_own_help(programmer, questions, tm
 
 def test_the_programmer_gets_the_bitstream(built, programs, command):
     build = built("icebreaker")
-    install(programs / "iceprog", 'echo "$@" > "$0.arguments"')
+    install(programs / "iceprog", 'echo "$@" > "$0.arguments"; echo cdone: low; echo cdone: high')
     status, facts = command("flash", os.path.relpath(build.folder))
     assert (status, facts["memory"]) == (0, "flash")
     assert Path((programs / "iceprog.arguments").read_text().strip()).samefile(build.bitstream)
@@ -108,6 +109,25 @@ def test_each_failure_gets_its_remedy(built, programs, bus, command, installed, 
     status, facts = command("flash", built("icebreaker").folder)
     assert status == 1
     assert remedy in facts["error"]
+
+
+@pytest.mark.parametrize(
+    ("script", "complaint"),
+    [
+        ("echo cdone: high; echo VERIFY OK; echo cdone: low", "did not start"),
+        ("echo flash ID: 0xFF 0xFF 0xFF 0xFF; exec /bin/sleep 100", "flash chip does not answer"),
+        ("echo programming..; exec /bin/sleep 100", "stopped after 1 s at 'programming..'"),
+    ],
+)
+def test_a_programmer_that_fails_quietly_or_hangs(
+    built, programs, command, monkeypatch, script, complaint
+):
+    monkeypatch.setattr(flash, "START_SECONDS", 1)
+    monkeypatch.setattr(flash, "SLOWEST_BYTES_PER_SECOND", 1e9)
+    install(programs / "iceprog", script)
+    status, facts = command("flash", built("icebreaker").folder)
+    assert status == 1
+    assert complaint in facts["error"]
 
 
 def problems(facts):

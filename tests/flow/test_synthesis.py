@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 from amaranth import Cat, Module, Signal
 from amaranth.back import rtlil, verilog
-from amaranth.lib.memory import Memory
 
 from xnorforge.base.programs import run
 from xnorforge.boards.chip import Chip
@@ -14,12 +13,12 @@ from xnorforge.boards.flow.nextpnr import router_progress
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.compiler.device import DEVICES
+from xnorforge.compiler.stores import BLOCK_SHAPES
+from xnorforge.hw.families import FABRICS
+from xnorforge.hw.tile import BLOCK, Tile, Write
 from xnorforge.sim.netlist import cell_models, netlist_verilog
 from xnorforge.sim.verilator import compile_simulator
 
-# Width, depth, and whether it is written. These use every port width of the ECP5's RAM.
-MEMORIES = [(36, 512, 0), (15, 300, 0), (3, 50, 0), (36, 512, 1), (18, 1024, 1), (9, 2048, 1)]
-MEMORIES += [(4, 4096, 1), (2, 8192, 0), (1, 16384, 1)]
 BOTH = """
 module both(input clk, output differ, output busy);
   wire [199:0] a, b;
@@ -37,7 +36,7 @@ int main() {
   for (int half = 0; half < 80000; half++) {
     top.clk = half & 1;
     top.eval();
-    if (half > 8) differ += top.differ, busy += top.busy;
+    if (half > 40000) differ += top.differ, busy += top.busy;
   }
   printf("%d %d", differ, busy);
 }
@@ -52,36 +51,34 @@ def synthesize_module(m, ports, device):
     return synthesize({"top.il": rtlil.convert(m, ports=ports, emit_src=False)}, DEVICES[device])
 
 
-def plain(m, word, data):
-    m.d.sync += word.eq(data)
-
-
-def memories(shapes, follow=plain):
+def memories(shapes, fabric):
     """Memories that a shift register reads and writes at random, each with a register behind."""
     m, rng, words = Module(), random.Random(0), []
     noise = Signal(71, init=rng.getrandbits(71), reset_less=True)
     m.d.sync += noise.eq(Cat(noise[70] ^ noise[64], noise))
-    for width, depth, written in shapes:
-        contents = [rng.getrandbits(width) for _ in range(depth)]
-        attrs = {"no_rw_check": 1, "ram_style": "block"}
-        m.submodules += (memory := Memory(shape=width, depth=depth, init=contents, attrs=attrs))
-        reader, bits = memory.read_port(), depth.bit_length() - 1
-        m.d.comb += reader.addr.eq(noise[:bits])
-        if written:
-            writer = memory.write_port()
-            m.d.comb += [writer.addr.eq(noise[16:]), writer.data.eq(noise[32:])]
-            m.d.comb += writer.en.eq(writer.addr != reader.addr)
-        words.append(Signal(width, reset_less=True))
-        follow(m, words[-1], reader.data)
+    for (depth, block_width), width, written in shapes:
+        # Few addresses, though of every pin, so that most reads find a word that was written.
+        places = [rng.randrange(8) for _ in range(depth.bit_length() - 1)]
+        reading, writing = (Cat(noise[start + n] for n in places) for start in (0, 16))
+        write = Write(writing, noise[32:][:width], writing != reading) if written else None
+        rows = () if written else [rng.getrandbits(width) for _ in range(depth)]
+        tile = Tile(BLOCK, (depth, block_width), width, reading, True, rows, write)
+        words.append(fabric.read_tile(m, tile))
     o = Signal(200, name="o")
     m.d.comb += o.eq(Cat(words))
     return m, [o]
 
 
-@pytest.mark.parametrize(("device", "shapes"), [("ecp5-25", MEMORIES), ("up5k", MEMORIES[:3])])
-def test_block_rams_behave_as_their_source(device, shapes, tmp_path):
-    netlist = synthesize_module(*memories(shapes), device)
-    m, ports = memories(shapes)
+@pytest.mark.parametrize(
+    ("device", "cells"), [("ecp5-25", "ecp5"), ("ecp5-25", None), ("up5k", "ice40")]
+)
+def test_block_rams_behave_as_their_source(device, cells, tmp_path):
+    """In every mode. The blocks that Yosys wires up itself vouch for our model of the ECP5's."""
+    modes = BLOCK_SHAPES[DEVICES[device].family]
+    shapes = [(mode, mode[1], written) for mode in modes for written in (False, True)]
+    shapes.append((modes[0], 3, False))
+    netlist = synthesize_module(*memories(shapes, FABRICS[cells]), device)
+    m, ports = memories(shapes, FABRICS[None])
     sources = {
         **cell_models(DEVICES[device].family),
         "netlist.v": netlist_verilog(netlist),
@@ -91,42 +88,7 @@ def test_block_rams_behave_as_their_source(device, shapes, tmp_path):
     }
     differ, busy = map(int, run([compile_simulator(sources, "both")], tmp_path).split())
     assert differ == 0
-    assert 30000 < busy < 50000
-
-
-def test_plain_registers_move_into_ecp5_block_rams():
-    cells = cells_of(synthesize_module(*memories(MEMORIES), "ecp5-25"))
-    rams = [cell for cell in cells if cell["type"] == "DP16KD"]
-    assert len(rams) == len(MEMORIES)
-    assert all("OUTREG" in ram["parameters"].values() for ram in rams)
-    assert sum(cell["type"] == "TRELLIS_FF" for cell in cells) == 71
-
-
-def with_enable(m, word, data):
-    with m.If(~word[0]):
-        m.d.sync += word.eq(data)
-
-
-def with_reset(m, word, data):
-    m.d.sync += (register := Signal.like(data, reset_less=False)).eq(data)
-    m.d.comb += word.eq(register)
-
-
-def starting_high(m, word, data):
-    m.d.sync += (register := Signal(len(data), init=1, reset_less=True)).eq(data)
-    m.d.comb += word.eq(register)
-
-
-def partly_bare(m, word, data):
-    m.d.sync += word[1:].eq(data[1:])
-    m.d.comb += word[0].eq(data[0])
-
-
-@pytest.mark.parametrize("follow", [with_enable, with_reset, starting_high, partly_bare])
-def test_other_registers_stay_outside(follow):
-    cells = cells_of(synthesize_module(*memories(MEMORIES[:1], follow), "ecp5-25"))
-    (ram,) = (cell for cell in cells if cell["type"] == "DP16KD")
-    assert "OUTREG" not in ram["parameters"].values()
+    assert 15000 < busy < 25000
 
 
 @pytest.mark.parametrize(("device", "flip_flop"), [("up5k", "SB_DFF"), ("ecp5-25", "TRELLIS_FF")])

@@ -17,11 +17,11 @@ from xnorforge.hw.core import Core, WholeSample
 from xnorforge.hw.engine.intake import Intake
 from xnorforge.hw.engine.results import send_in_order
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.memory import LOGIC
 from xnorforge.hw.pairs import count_matches, count_unequal, halves, pair_bit
 from xnorforge.hw.pipeline import delay, delay_flag, wrapping_counter
 from xnorforge.hw.popcount import Trees, tree_shape
 from xnorforge.hw.queue import AnswerQueue
+from xnorforge.hw.tile import LOGIC
 
 
 def drive(m, i, o=None):

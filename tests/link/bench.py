@@ -8,9 +8,9 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 
 from tests.networks import random_codes, random_network
+from xnorforge.boards.deployment import Deployment, layout_of
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.manifest import VERILOG, VERILOG_TOP
-from xnorforge.boards.protocol import layout_of
 from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
@@ -43,6 +43,10 @@ OTHER_WEIGHTS = replace(CASES["reloadable"][0], layers=random_network((12, 6, 4)
 @cache
 def design(case):
     return compile_network(*CASES[case])
+
+
+def deployment(case):
+    return Deployment.of(design(case))
 
 
 @cache
@@ -146,11 +150,11 @@ class Line:
 
 
 def new_host(board):
-    return Accelerator(board.design, board.clock_hz, board.port)
+    return Accelerator(board._built, board.clock_hz, board.port)
 
 
 @contextmanager
 def running(case, simulator=None, clock_hz=CLOCK_HZ, baud=BAUD, bridge_error=0, rng=None):
     board = VirtualBoard(simulator or program(case), clock_hz, baud, bridge_error)
     with closing(board):
-        yield Accelerator(design(case), clock_hz, Line(board, baud, rng))
+        yield Accelerator(deployment(case), clock_hz, Line(board, baud, rng))

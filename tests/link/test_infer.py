@@ -15,6 +15,7 @@ import pytest
 
 from tests.link import bench
 from xnorforge.base.errors import InputError, ToolError
+from xnorforge.boards import deployment
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.host import serial_ports
 from xnorforge.boards.host.accelerator import Accelerator
@@ -24,13 +25,14 @@ from xnorforge.sim.virtual import VirtualBoard, serial_port
 from xnorforge.tools.cli import main
 from xnorforge.tools.connection import connect
 
-NETWORK, PLAN = bench.CASES["reloadable"]
+NETWORK = bench.CASES["reloadable"][0]
 DATA = bench.data_for("reloadable", 500).astype(np.float32)
 
 
 @pytest.fixture
 def folder(tmp_path):
-    build = Build(tmp_path, BOARDS["icebreaker"], NETWORK, PLAN, bench.CLOCK_HZ, bench.BAUD, {})
+    built = bench.deployment("reloadable")
+    build = Build(tmp_path, BOARDS["icebreaker"], built, bench.CLOCK_HZ, bench.BAUD, {})
     write_build(build, b"no bitstream", bench.verilog("reloadable"))
     np.save(tmp_path / "x.npy", DATA)
     return tmp_path
@@ -66,6 +68,17 @@ def test_new_weights(folder, capsys):
     np.testing.assert_array_equal(
         np.load(folder / "p.npy"), golden.predict(bench.OTHER_WEIGHTS, DATA)
     )
+
+
+def test_a_folder_outlives_the_compiler_that_made_it(folder, capsys, monkeypatch):
+    native.save(bench.OTHER_WEIGHTS, folder / "new.npz")
+    monkeypatch.setattr(deployment, "compile_network", lambda *_: bench.design("small"))
+    options = "--port", "virtual", "--data", folder / "x.npy"
+    assert infer(capsys, folder, *options, "--self-test", "--out", folder / "p.npy")[0] == 0
+    np.testing.assert_array_equal(np.load(folder / "p.npy"), golden.predict(NETWORK, DATA))
+    status, facts = infer(capsys, folder, *options, "--model", folder / "new.npz")
+    assert status == 2
+    assert "lays out weights otherwise" in facts["error"]
 
 
 def test_bad_input_is_refused_before_a_board_is_sought(folder, capsys):
@@ -117,7 +130,7 @@ def test_after_a_host_is_killed_in_mid_frame(folder, port):
 def test_a_board_that_is_unplugged():
     simulator = VirtualBoard(bench.program("reloadable"), bench.CLOCK_HZ, bench.BAUD)
     with serial_port(simulator) as name, serial_ports.open_port(name, bench.BAUD, 600) as line:
-        board = Accelerator(bench.design("reloadable"), bench.CLOCK_HZ, line)
+        board = Accelerator(bench.deployment("reloadable"), bench.CLOCK_HZ, line)
         board.predict(DATA[:1])
         simulator.stop()
         with pytest.raises(ToolError, match="cannot use the port"):
@@ -148,12 +161,21 @@ def other_device(chatter):
 @pytest.mark.parametrize("chatter", [b"", b"$GPGGA,\r\n"], ids=["silent", "talking"])
 def test_a_device_that_is_not_ours(chatter):
     with other_device(chatter) as line, pytest.raises(ToolError, match="no report came"):
-        Accelerator(bench.design("reloadable"), bench.CLOCK_HZ, line).predict(DATA)
+        Accelerator(bench.deployment("reloadable"), bench.CLOCK_HZ, line).predict(DATA)
+
+
+VENDORS = {0xB1C0: 0x1209}
 
 
 def plug_in(monkeypatch, *ports):
     found = [
-        SimpleNamespace(device=f"tty{n}", vid=pid and 0x0403, pid=pid, location=location)
+        SimpleNamespace(
+            device=f"tty{n}",
+            vid=pid and VENDORS.get(pid, 0x0403),
+            pid=pid,
+            location=location,
+            serial_number=None,
+        )
         for n, (pid, location) in enumerate(ports)
     ]
     monkeypatch.setattr(serial_ports, "comports", lambda: found[::-1])
@@ -167,11 +189,48 @@ def plug_in(monkeypatch, *ports):
         ("ulx3s-25f", [(0x6010, "1-2:1.1"), (0x6015, "1-3")], "tty1"),
         ("ecpix5-45f", [(0x6011, f"1-2:1.{n}") for n in range(4)], "tty2"),
         ("ecpix5-45f", [(0x6011, f"1-2:1.{n}") for n in range(1, 4)], "tty1"),
+        ("pico-ice", [(0xB1C0, f"1-2:1.{n}") for n in (0, 2, 4)], "tty1"),
     ],
 )
 def test_discovery(monkeypatch, board, ports, expected):
     plug_in(monkeypatch, *ports)
     assert serial_ports.find_port(BOARDS[board]) == expected
+
+
+def plug_into_windows(monkeypatch, serial_numbers):
+    found = [
+        SimpleNamespace(device=device, vid=0x0403, pid=0x6010, location=None, serial_number=number)
+        for device, number in serial_numbers.items()
+    ]
+    monkeypatch.setattr(serial_ports, "comports", lambda: found)
+
+
+@pytest.mark.parametrize(
+    ("ports", "expected"),
+    [
+        ({"COM9": "IB12A", "COM10": "IB12B"}, "COM10"),
+        ({"COM9": "IB12B", "COM10": "IB12A"}, "COM9"),
+        ({"COM10": None, "COM9": None}, "COM10"),
+    ],
+)
+def test_discovery_on_windows(monkeypatch, ports, expected):
+    plug_into_windows(monkeypatch, ports)
+    assert serial_ports.find_port(BOARDS["icebreaker"]) == expected
+
+
+def test_two_boards_on_windows_are_not_taken_for_one(monkeypatch):
+    plug_into_windows(monkeypatch, {"COM3": "XA", "COM4": "XB", "COM5": "YA", "COM6": "YB"})
+    with pytest.raises(InputError, match="COM4 or COM6"):
+        serial_ports.find_port(BOARDS["icebreaker"])
+
+
+def test_a_rate_that_the_host_refuses_names_the_remedy(monkeypatch):
+    def refuse(*arguments, **settings):
+        raise OSError(22, "Invalid argument")
+
+    monkeypatch.setattr(serial_ports.serial, "Serial", refuse)
+    with pytest.raises(ToolError, match="build again with --baud 3000000"):
+        serial_ports.open_port("port", 12_000_000)
 
 
 def test_discovery_does_not_guess(monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from tests.link import bench
 from tests.networks import random_network
 from xnorforge.base.errors import CheckError, ToolError
+from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host import selftest, session
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.protocol import BITS_PER_BYTE, choose_baud, link_rate
@@ -30,7 +31,7 @@ def test_answers_and_self_test(case):
         test = board.self_test()
         assert test.passed
         assert test.inferences_per_second == pytest.approx(
-            bench.CLOCK_HZ / board.design.cycles_per_inference
+            bench.CLOCK_HZ / board.deployment.cycles_per_inference
         )
         np.testing.assert_array_equal(board.predict(data[:5]), expected[:5])
         assert board.faults == 0
@@ -64,7 +65,7 @@ def test_the_line_is_nine_tenths_payload(case):
     with bench.running(case) as board:
         board.predict(bench.data_for(case, samples))
         seconds = board.port.counts["out"] * BITS_PER_BYTE / bench.BAUD
-        assert samples / seconds >= 0.9 * link_rate(board.design.ports, bench.BAUD)
+        assert samples / seconds >= 0.9 * link_rate(board.deployment.ports, bench.BAUD)
 
 
 def test_requests_run_a_window_ahead_of_reports_and_no_further(monkeypatch):
@@ -133,7 +134,7 @@ def test_the_self_test_catches_one_wrong_weight():
 )
 def test_the_wrong_bitstream_is_refused(design):
     with bench.running("small") as board:
-        wrong = Accelerator(design, bench.CLOCK_HZ, board.port)
+        wrong = Accelerator(Deployment.of(design), bench.CLOCK_HZ, board.port)
         with pytest.raises(CheckError, match=r"runs the design .*xnorforge flash"):
             wrong.predict(bench.data_for("small", 3))
 

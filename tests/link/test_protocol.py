@@ -1,15 +1,18 @@
 """The parts of the protocol that need no simulator."""
 
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xnorforge.base.errors import CheckError
+from xnorforge.base.errors import CheckError, InputError
+from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.host.frames import Request, escape
-from xnorforge.boards.protocol import choose_baud
+from xnorforge.boards.protocol import allowed_bauds, choose_baud
 from xnorforge.hw.link.format import Layout, Mode
 
-FT2232H = [3_000_000, 12_000_000, 8_000_000, 6_000_000]
+FT2232H = [3_000_000, 12_000_000, 6_000_000]
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 0x6A, 0xEA, 0xFF]), st.integers(0, 3))))
@@ -33,7 +36,7 @@ def test_the_frame_in_the_docs():
 
 
 @pytest.mark.parametrize(
-    ("clock_mhz", "baud"), [(90, 12_000_000), (60, 12_000_000), (59, 8_000_000), (16, 3_000_000)]
+    ("clock_mhz", "baud"), [(90, 12_000_000), (60, 12_000_000), (59, 6_000_000), (16, 3_000_000)]
 )
 def test_the_highest_rate_is_chosen(clock_mhz, baud):
     assert choose_baud(clock_mhz * 1e6, FT2232H) == baud
@@ -41,5 +44,25 @@ def test_the_highest_rate_is_chosen(clock_mhz, baud):
 
 @pytest.mark.parametrize(("clock_mhz", "bauds"), [(12, FT2232H), (250, [9600])])
 def test_rates_out_of_reach(clock_mhz, bauds):
-    with pytest.raises(CheckError, match="none of the board's baud rates"):
+    with pytest.raises(CheckError, match="none of the baud rates"):
         choose_baud(clock_mhz * 1e6, bauds)
+
+
+@pytest.mark.parametrize(("host", "fastest"), [("linux", 12_000_000), ("darwin", 3_000_000)])
+def test_the_default_rate_is_one_that_the_host_can_open(monkeypatch, host, fastest):
+    monkeypatch.setattr(sys, "platform", host)
+    assert max(allowed_bauds(BOARDS["icebreaker"])) == fastest
+    assert allowed_bauds(BOARDS["icebreaker"], 12_000_000) == (12_000_000,)
+
+
+@pytest.mark.parametrize(("board", "baud"), [("ulx3s-25f", 921_600), ("colorlight-i5", 2_000_000)])
+def test_a_rate_that_the_bridge_may_make_is_allowed(board, baud):
+    assert allowed_bauds(BOARDS[board], baud) == (baud,)
+
+
+@pytest.mark.parametrize(
+    ("board", "baud"), [("ulx3s-25f", 12_000_000), ("icebreaker", 8_000_000), ("icesugar", 0)]
+)
+def test_a_rate_that_it_cannot_is_refused(board, baud):
+    with pytest.raises(InputError, match=f"--baud is {baud}, but {board} takes"):
+        allowed_bauds(BOARDS[board], baud)

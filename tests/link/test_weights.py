@@ -45,7 +45,7 @@ def test_new_weights_replace_the_old_until_a_host_wants_those_again(board):
 @pytest.mark.parametrize("wanted", [OWN, NEW], ids=["old", "new"])
 @pytest.mark.parametrize("kind", ["kill", "reset", "drop", "flip"])
 def test_a_load_that_goes_wrong_is_never_used(board, caplog, kind, wanted):
-    size = len(board.design.image)
+    size = len(board.deployment.image)
     for after in range(60, size + 40, size // 8):
         board = bench.new_host(board)
         assert_computes(board, OWN)

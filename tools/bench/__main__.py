@@ -9,12 +9,23 @@ from typing import Any
 
 from xnorforge.base.errors import XnorforgeError
 from xnorforge.base.files import replacing, write_file
-from xnorforge.tools.bench import catalog, commands, estimates, layers, mutation, shapes, soak
+from xnorforge.tools.bench import (
+    catalog,
+    commands,
+    estimates,
+    layers,
+    mutation,
+    shapes,
+    soak,
+    stock,
+)
 
 PARTS = {
     "folded": layers.folded_rows,
     "unrolled": layers.unrolled_rows,
     "estimates": estimates.estimate_rows,
+    "stock-estimates": estimates.stock_estimate_rows,
+    "stock": stock.stock_rows,
     "tools": commands.tool_rows,
     "predict": commands.predict_rows,
     "boards": commands.board_rows,
@@ -24,8 +35,12 @@ PARTS = {
     "soak": soak.soak_rows,
     "mutation": mutation.mutation_rows,
 }
-# These run only when named: one is for changing the cost model, and the other is very slow.
-EXTRAS = {"fit": estimates.fit_rows, "largest": commands.largest_rows}
+# These run only when named: two are for changing the cost models, and the last is very slow.
+EXTRAS = {
+    "fit": estimates.fit_rows,
+    "stock-fit": estimates.stock_fit_rows,
+    "largest": commands.largest_rows,
+}
 MERIT = "million synapses/s a cell"
 
 

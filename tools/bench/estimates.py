@@ -1,7 +1,7 @@
-"""The planner's estimates against the packed size of whole board designs."""
+"""The planner's estimates against packed sizes: of whole boards, and of cores under stock tools."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count, islice
 from typing import Any
@@ -14,74 +14,112 @@ from xnorforge.boards.flow.packing import pack
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.system import board_system
-from xnorforge.compiler.cost import FITTED, PARTS, link_cells, parts
-from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.outline import Outline
-from xnorforge.compiler.planner import Goal, Target, choose_plan
+from xnorforge.compiler import cost, stock_cost
+from xnorforge.compiler.axi import AxiCore
+from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.export import core_verilog
+from xnorforge.compiler.planner import choose_plan
+from xnorforge.compiler.target import Goal, Target
 from xnorforge.tools.bench.designs import random_network
 from xnorforge.tools.bench.pool import side_by_side
+from xnorforge.tools.bench.stock import stock_netlist, stock_size
 
-# The cost model is fitted on the designs of seeds below this.
+Row = dict[str, Any]
+Case = tuple[str, AxiCore]
+
+# The cost models are fitted on the designs of seeds below this.
 FIRST_UNSEEN_SEED = 1100
-DESIGNS, FITTED_DESIGNS = 16, 24
+DESIGNS, FITTED_DESIGNS, FITTED_STOCK_DESIGNS = 16, 24, 48
 FULL_SHAPES = ((784, 64, 64, 64, 10), (784, 100, 10), (600, 84, 107, 72, 124, 5), (784, 32, 32, 10))
 # How strongly each factor is held to 1, as a part that is small in every design says little.
 RIDGE = 0.05
 GOALS: tuple[Goal, ...] = ("throughput", "throughput", "latency", "area")
+WIDTHS = (None, None, None, 8, 32, 64)
 
 
-def designs(first_seed: int) -> Iterator[tuple[str, Design]]:
+def designs(first_seed: int, stock: bool) -> Iterator[Case]:
     """What the planner makes of random shapes, goals and shares of the chip."""
     for seed in count(first_seed):
         draw, board = random.Random(seed), ("icebreaker", "ulx3s-25f")[seed % 2]
         hidden = (round(2 ** draw.uniform(3, 7.2)) for _ in range(draw.randint(1, 4)))
         network = random_network((round(2 ** draw.uniform(4, 9.7)), *hidden, draw.randint(2, 20)))
-        target = Target(BOARDS[board].device, goal=draw.choice(GOALS))
+        goal, fill = draw.choice(GOALS), draw.uniform(0.2, 1)
+        width = draw.choice(WIDTHS) if stock else None
+        target = Target(BOARDS[board].device, goal=goal, stock=stock, width=width)
         with suppress(CheckError):
-            yield (
-                board,
-                compile_network(network, choose_plan(network, target, draw.uniform(0.2, 1))),
-            )
+            design = compile_network(network, choose_plan(network, target, fill))
+            yield board, AxiCore(design, width=width)
 
 
-def compare(board_name: str, design: Design) -> dict[str, Any]:
-    board = BOARDS[board_name]
+def compare_board(board_name: str, core: AxiCore) -> Row:
+    board, design = BOARDS[board_name], core.design
     top = shell_rtlil(board_system(design, board.chip.family), board)
     packed = pack(synthesize({"top.il": top}, board.device), board.chip, pin_constraints(board))
-    estimated = design.estimate.luts + link_cells(design.outline)
+    estimated = design.estimate.luts + cost.link_cells(design.outline), design.estimate.brams
+    return _row(board_name, core, (packed.luts, packed.brams), estimated)
+
+
+def compare_stock(board_name: str, core: AxiCore) -> Row:
+    chip = BOARDS[board_name].chip
+    netlist = stock_netlist({"core.v": core_verilog(core, chip.family)}, chip.family, core.name)
+    estimated = stock_cost.stock_estimate(core.design.outline, core.shape)
+    row = _row(board_name, core, stock_size(netlist, chip), estimated[:2])
+    return row | {"--width": core.width or ""}
+
+
+def _row(board: str, core: AxiCore, packed: Sequence[int], estimated: Sequence[int]) -> Row:
     return {
-        "widths": "-".join(map(str, design.network.widths)),
-        "board": board_name,
-        "plan": str(design.plan),
-        "cells": packed.luts,
-        "estimated": estimated,
-        "error, %": round(100 * (estimated / packed.luts - 1), 1),
-        "block RAMs": packed.brams,
-        "estimated RAMs": design.estimate.brams,
+        "widths": "-".join(map(str, core.design.network.widths)),
+        "board": board,
+        "plan": str(core.design.plan),
+        "cells": packed[0],
+        "estimated": estimated[0],
+        "error, %": round(100 * (estimated[0] / packed[0] - 1), 1),
+        "block RAMs": packed[1],
+        "estimated RAMs": estimated[1],
     }
 
 
-def estimate_rows() -> Iterator[dict[str, Any]]:
-    return side_by_side(compare, islice(designs(FIRST_UNSEEN_SEED), DESIGNS))
+def estimate_rows() -> Iterator[Row]:
+    return side_by_side(compare_board, islice(designs(FIRST_UNSEEN_SEED, False), DESIGNS))
 
 
-def fit_rows() -> Iterator[dict[str, Any]]:
+def stock_estimate_rows() -> Iterator[Row]:
+    return side_by_side(compare_stock, islice(designs(FIRST_UNSEEN_SEED, True), DESIGNS))
+
+
+def fit_rows() -> Iterator[Row]:
     """The factors for `compiler.cost.FITTED`."""
-    # Random shapes seldom fill a UP5K, which is where the estimate matters most.
-    full = [random_network(widths) for widths in FULL_SHAPES]
-    target = Target(BOARDS["icebreaker"].device)
-    cases = [("icebreaker", compile_network(each, choose_plan(each, target))) for each in full]
-    cases += islice(designs(0), FITTED_DESIGNS)
-    rows = zip(cases, side_by_side(compare, cases), strict=True)
-    return fit([(design.outline, row["cells"]) for (_, design), row in rows])
+    cases = [*_full_designs(False), *islice(designs(0, False), FITTED_DESIGNS)]
+    outlines = [core.design.outline for _, core in cases]
+    counted = [(cost.parts(outline), cost.link_cells(outline)) for outline in outlines]
+    return _fit(counted, list(side_by_side(compare_board, cases)))
 
 
-def fit(measured: Sequence[tuple[Outline, int]]) -> Iterator[dict[str, Any]]:
-    """Least squares on the relative error."""
-    for family in FITTED:
-        cases = [(outline, cells) for outline, cells in measured if outline.device.family == family]
-        counted = [np.array(list(parts(outline).values())) / cells for outline, cells in cases]
-        wanted = [1 - link_cells(outline) / cells for outline, cells in cases]
-        matrix = np.vstack([*counted, RIDGE * np.eye(len(PARTS))])
-        factors = np.linalg.lstsq(matrix, np.array(wanted + [RIDGE] * len(PARTS)))[0]
-        yield {"family": family, **dict(zip(PARTS, factors.round(2).tolist(), strict=True))}
+def stock_fit_rows() -> Iterator[Row]:
+    """The factors for `compiler.stock_cost.FITTED`."""
+    cases = [*_full_designs(True), *islice(designs(0, True), FITTED_STOCK_DESIGNS)]
+    counted = [(stock_cost.parts(core.design.outline, core.shape), 0) for _, core in cases]
+    return _fit(counted, list(side_by_side(compare_stock, cases)))
+
+
+def _full_designs(stock: bool) -> Iterator[Case]:
+    """Random shapes seldom fill a UP5K, which is where the estimate matters most."""
+    for network in map(random_network, FULL_SHAPES):
+        plan = choose_plan(network, Target(BOARDS["icebreaker"].device, stock=stock))
+        yield "icebreaker", AxiCore(compile_network(network, plan))
+
+
+def _fit(counted: Sequence[tuple[Mapping[str, float], int]], rows: Sequence[Row]) -> Iterator[Row]:
+    """Least squares on the relative error. Each design has its parts, and cells that are known."""
+    names = list(counted[0][0])
+    for family in cost.FITTED:
+        cases = [
+            (np.array(list(parts.values())) / row["cells"], 1 - known / row["cells"])
+            for (parts, known), row in zip(counted, rows, strict=True)
+            if BOARDS[row["board"]].chip.family == family
+        ]
+        matrix = np.vstack([*(shares for shares, _ in cases), RIDGE * np.eye(len(names))])
+        wanted = np.array([share for _, share in cases] + [RIDGE] * len(names))
+        factors = np.linalg.lstsq(matrix, wanted)[0]
+        yield {"family": family, **dict(zip(names, factors.round(2).tolist(), strict=True))}

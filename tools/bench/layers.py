@@ -21,7 +21,6 @@ from xnorforge.compiler.outline import PIPELINING
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stores import in_blocks
 from xnorforge.hw.array import Array, ArrayShape, Column
-from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.memory import read_memory
 from xnorforge.hw.pipeline import delay, wrapping_counter
@@ -68,12 +67,13 @@ def folded_rows() -> Iterator[Row]:
 
 def _folded(device: Device, folding: tuple[int, int], design: str) -> Row:
     m, (simd, pe), pipelining = Module(), folding, PIPELINING[device.family]
+    fabric = FABRICS[device.family]
     if design == "textbook":
         array: Any = TextbookArray(simd, pe, ACCUMULATOR)
     else:
         columns = (Column(ACCUMULATOR, False),) * pe
         shape = ArrayShape(simd, 1, columns, pipelining.level_budget, 0, 0)
-        array = Array(shape, FABRICS[device.family])
+        array = Array(shape, fabric)
     m.submodules.array = array
     random = np.random.default_rng(0)
     words, passes = INPUTS // simd, NEURONS // pe
@@ -86,7 +86,7 @@ def _folded(device: Device, folding: tuple[int, int], design: str) -> Row:
     x = Signal(simd, reset_less=True)
     m.d.comb += [
         array.x[0].eq(x),
-        array.weights.eq(read_memory(m, Fabric(), store, pipelining.read_latency, step, weights)),
+        array.weights.eq(read_memory(m, fabric, store, pipelining.read_latency, step, weights)),
         array.first.eq(last),
         # Any bits that vary will do for thresholds.
         array.biases.eq(Cat(x, x)),

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.compiler.planner import Target, choose_outline
+from xnorforge.compiler.planner import choose_outline
+from xnorforge.compiler.target import Target
 from xnorforge.tools.bench.designs import random_network
 
 TFC = (784, 64, 64, 64, 10)

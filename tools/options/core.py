@@ -2,12 +2,11 @@
 
 import argparse
 
-from xnorforge.base.errors import CheckError
 from xnorforge.compiler.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.planner import choose_plan
 from xnorforge.tools.options.model import load_network
-from xnorforge.tools.options.target import load_target
+from xnorforge.tools.options.target import make_target, read_aims
 
 
 def add_core_options(parser: argparse.ArgumentParser) -> None:
@@ -23,13 +22,8 @@ def add_core_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_core(args: argparse.Namespace) -> AxiCore:
-    """The core for the model, target and core options."""
-    target, network = load_target(args), load_network(args)
-    core = AxiCore(compile_network(network, choose_plan(network, target)), args.name, args.width)
-    if target.cycles is not None and core.cycles_per_inference > target.cycles:
-        raise CheckError(
-            f"streams of {args.width} bits take {core.cycles_per_inference} clocks an inference, "
-            f"more than --cycles {target.cycles}; raise --width or --cycles"
-        )
-    return core
+def load_core(args: argparse.Namespace, stock: bool = True) -> AxiCore:
+    """The core for the model, target and core options. See `Target` for `stock`."""
+    target = make_target(args.board, **read_aims(args), stock=stock, width=args.width)
+    network = load_network(args)
+    return AxiCore(compile_network(network, choose_plan(network, target)), args.name, args.width)

@@ -2,11 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from xnorforge.base.errors import InputError
 from xnorforge.boards.catalog import find_board
-from xnorforge.compiler.planner import Goal, Target
+from xnorforge.compiler.target import Goal, Target
+
+# The options beside the board, as `Target` and the Python calls name them.
+AIMS = ("cycles", "goal", "reloadable", "max_cells", "max_brams")
 
 
 def add_target_options(parser: argparse.ArgumentParser, board_required: bool = False) -> None:
@@ -27,21 +30,20 @@ def add_target_options(parser: argparse.ArgumentParser, board_required: bool = F
         action="store_true",
         help="load the weights at run time, so that they can change without a new build",
     )
+    group.add_argument(
+        "--max-cells", type=int, metavar="N", help="at most N logic cells, to leave room for yours"
+    )
+    group.add_argument("--max-brams", type=int, metavar="N", help="at most N block RAMs")
 
 
-def load_target(args: argparse.Namespace) -> Target:
-    return make_target(args.board, args.cycles, args.goal, args.reloadable)
+def read_aims(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in AIMS}
 
 
-def make_target(
-    board: str | Path | None, cycles: int | None, goal: Goal | None, reloadable: bool
-) -> Target:
-    if board is None and cycles is None:
+def make_target(board: str | Path | None, **fields: Any) -> Target:
+    target = Target(None if board is None else find_board(board).device, **fields)
+    if board is None and target.cycles is None:
         raise InputError("give a target: --board NAME, --cycles N, or both")
-    if goal not in (None, *get_args(Goal)):
-        raise InputError(f"the goal is {goal!r}, but must be one of {', '.join(get_args(Goal))}")
-    if board is None and goal is not None:
+    if board is None and target.goal is not None:
         raise InputError("--goal says how to use a board; give --board too")
-    if cycles is not None and cycles < 1:
-        raise InputError(f"--cycles is {cycles}, but must be at least 1")
-    return Target(None if board is None else find_board(board).device, cycles, goal, reloadable)
+    return target

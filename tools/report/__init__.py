@@ -1,17 +1,25 @@
 """report.html: one page about a build, which needs no other file, no script and no network."""
 
+from pathlib import Path
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from xnorforge.base.files import write_file
+from xnorforge.base.outputs import marked_with, require_writable, write_outputs
 from xnorforge.boards.manifest import Build
 from xnorforge.model.native import fingerprint
 from xnorforge.tools.report.figures import resources, stages
 from xnorforge.tools.report.tradeoff import tradeoff
 
 REPORT = "report.html"
+_is_report = marked_with(b"<code>xnorforge infer DIR --self-test</code>")
 
 
-def write_report(build: Build) -> None:
+def require_writable_report(folder: Path, force: bool) -> None:
+    require_writable(folder / REPORT, force, _is_report)
+
+
+def write_report(build: Build, force: bool = False) -> None:
+    design = build.deployment.recompiled()
     pages = Environment(
         loader=PackageLoader(__name__, ""),
         autoescape=True,
@@ -24,10 +32,10 @@ def write_report(build: Build) -> None:
         facts=build.facts,
         board=build.board,
         network=build.network,
-        design=build.design,
+        design=design,
         model_hash=fingerprint(build.network).hex(),
-        stages=stages(build.design),
-        resources=resources(build),
-        chart=tradeoff(build),
+        stages=stages(design),
+        resources=resources(design, build.facts),
+        chart=tradeoff(design, build.clock_hz),
     )
-    write_file(build.folder / REPORT, page)
+    write_outputs({build.folder / REPORT: page}, force, _is_report)

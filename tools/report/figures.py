@@ -1,9 +1,9 @@
 """Where a design's clocks and a chip's resources go."""
 
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from xnorforge.boards.manifest import Build
 from xnorforge.compiler.cost import link_cells
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.schedule import Schedule
@@ -47,9 +47,9 @@ def stages(design: Design) -> list[Stage]:
     ]
 
 
-def resources(build: Build) -> list[Resource]:
+def resources(design: Design, facts: Mapping[str, Any]) -> list[Resource]:
     """For the whole bitstream, with the serial link. A cell has one flip-flop."""
-    design, device, facts = build.design, build.board.device, build.facts
+    device = design.outline.device
     cells = design.estimate.luts + link_cells(design.outline)
     return [
         Resource("Logic cells", cells, facts["luts"], device.luts),

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.manifest import Build
 from xnorforge.compiler.cost import estimate, link_cells
+from xnorforge.compiler.design import Design
 from xnorforge.compiler.outline import Outline
-from xnorforge.compiler.planner import Target, choose_outline
+from xnorforge.compiler.planner import choose_outline
+from xnorforge.compiler.target import Target
 
 STEPS = 6
 
@@ -35,23 +36,23 @@ class Chart(NamedTuple):
     y_ticks: dict[float, float]
 
 
-def tradeoff(build: Build) -> Chart:
+def tradeoff(design: Design, clock_hz: float) -> Chart:
     """Cells are estimates, and every rate is at this build's clock."""
-    by_plan = {outline.plan: outline for outline in [*_others(build), build.design.outline]}
+    by_plan = {outline.plan: outline for outline in [*_others(design), design.outline]}
     outlines = sorted(by_plan.values(), key=_cells)
     cells = [_cells(outline) for outline in outlines]
-    rates = [build.clock_hz / outline.cycles_per_inference for outline in outlines]
+    rates = [clock_hz / outline.cycles_per_inference for outline in outlines]
     (xs, x_ticks), (ys, y_ticks) = _axis(cells), _axis(rates)
     points = [
-        Point(str(o.plan), o.cycles_per_inference, size, rate, o.plan == build.plan, x, y)
+        Point(str(o.plan), o.cycles_per_inference, size, rate, o.plan == design.plan, x, y)
         for o, size, rate, x, y in zip(outlines, cells, rates, xs, ys, strict=True)
     ]
     return Chart(points, x_ticks, y_ticks)
 
 
-def _others(build: Build) -> list[Outline]:
+def _others(design: Design) -> list[Outline]:
     """The smallest design, the fastest, and the smallest for some rates between theirs."""
-    network, device, reloadable = build.network, build.board.device, build.plan.reloadable
+    network, device, reloadable = design.network, design.outline.device, design.plan.reloadable
     ends = [
         choose_outline(network, Target(device, None, goal, reloadable))
         for goal in ("throughput", "area")

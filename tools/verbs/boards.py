@@ -5,7 +5,7 @@ from xnorforge.boards.board import Board
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.tools.verbs import Outcome
 
-ROW = "{:19}{:14}{:>8}{:>12}{:>12}  {}"
+ROW = "{:22}{:14}{:>8}{:>12}{:>12}  {}"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -49,7 +50,11 @@ def run(args: argparse.Namespace) -> Outcome:
     if not args.data and (args.labels or args.out or not args.self_test):
         raise InputError("give --data, or --self-test alone")
     build = read_build(args.folder)
-    network = new_network(args, build) if args.model else with_scale(args, build.network)
+    if args.model:
+        network = new_network(args, build)
+    else:
+        network = with_scale(args, build.network)  # the same weights, perhaps for other data
+        build = replace(build, deployment=replace(build.deployment, network=network))
     if args.out:
         require_new_file(args.out, args)
     samples = load_samples(args, network) if args.data else None
@@ -58,8 +63,6 @@ def run(args: argparse.Namespace) -> Outcome:
     with connect(build, args.port) as board:
         if args.model:
             board.load(network)
-        else:
-            board.network = network  # the same weights, perhaps with another input scale
         if args.self_test:
             outcomes.append(self_test(board, args.port == VIRTUAL))
         if samples is not None and all(outcome.passed for outcome in outcomes):
@@ -76,7 +79,7 @@ def new_network(args: argparse.Namespace, build: Build) -> Network:
     data = read_data(args).data if args.data else None
     scale = {"input_scale": args.input_scale, "input_offset": args.input_offset}
     network = load_model(args.model, data=data, **scale)
-    build.design.image_for(network)  # refuse it before a board is sought
+    build.deployment.reloaded(network)  # refuse it before a board is sought
     return network
 
 
@@ -87,7 +90,7 @@ def answer(board: Accelerator, samples: Samples, args: argparse.Namespace) -> Ou
     seconds = time.monotonic() - started
 
     scored = report_answers(args, board.network, samples, answers)
-    limit = link_rate(board.design.ports, board.port.baudrate)
+    limit = link_rate(board.deployment.ports, board.port.baudrate)
     where = "the virtual board" if args.port == VIRTUAL else board.port.name
     speed = f"{seconds:.2f} s on {where}; a real line carries {limit:,.0f} samples a second"
     facts = scored.facts | {"seconds": seconds, "link_inferences_per_second": limit}

@@ -1,27 +1,46 @@
 """`xnorforge info`"""
 
 import argparse
+from collections.abc import Mapping
+from dataclasses import replace
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.board import Board
+from xnorforge.boards.catalog import BOARDS, find_board
+from xnorforge.boards.flow.pll import fastest_clock
+from xnorforge.boards.options import MARGIN
+from xnorforge.boards.protocol import allowed_bauds, link_rate
 from xnorforge.compiler.cost import estimate
-from xnorforge.compiler.device import Device
-from xnorforge.compiler.planner import Target, choose_outline
+from xnorforge.compiler.outline import Outline
+from xnorforge.compiler.planner import choose_outline
+from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.target import Target
 from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Network
 from xnorforge.tools.options.data import add_data_options
 from xnorforge.tools.options.model import add_model_options, load_network
+from xnorforge.tools.options.target import add_target_options, read_aims
 from xnorforge.tools.verbs import Outcome
 
-HEADING = f"{'board':<20}{'clocks':>8}{'inferences/s':>15}{'core cells':>12}{'block RAMs':>12}"
-ROW = "{cycles_per_inference:>8,}{inferences_per_second:>15,.0f}{luts:>12,}{brams:>12}"
+NAME_WIDTH = 21
+COLUMNS = {
+    "cycles_per_inference": "clocks",
+    "clock_mhz": "MHz",
+    "inferences_per_second": "inferences/s",
+    "link_inferences_per_second": "over the link",
+    "luts": "core cells",
+    "brams": "block RAMs",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
+    add_target_options(parser)
     add_data_options(parser, required=False)
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    target = Target(**read_aims(args))
+    boards = list(BOARDS.values()) if args.board is None else [find_board(args.board)]
     network = load_network(args)
     facts: dict[str, object] = {
         "widths": network.widths,
@@ -34,13 +53,22 @@ def run(args: argparse.Namespace) -> Outcome:
         f"encoder  {facts['encoder']}",
         f"head     {facts['head']}",
         "\nEstimates, at each chip's typical clock; `build` measures them.",
-        HEADING,
+        _line("board", COLUMNS),
     ]
-    fits = {device: fit(network, device) for device in {b.device for b in BOARDS.values()}}
-    boards = {name: fits[board.device] for name, board in BOARDS.items()}
-    for name, row in boards.items():
-        lines.append(f"{name:<20}" + (ROW.format_map(row) if row["fits"] else "  does not fit"))
-    return Outcome(facts | {"boards": boards}, "\n".join(lines))
+    devices = {board.device for board in boards}
+    plans = {device: _plan(network, replace(target, device=device)) for device in devices}
+    rows = {board.name: fit(network, board, plans[board.device]) for board in boards}
+    for name, row in rows.items():
+        if row["fits"]:
+            lines.append(_line(name, {key: f"{row[key]:,.0f}" for key in COLUMNS}))
+        else:
+            lines.append(f"{name:<{NAME_WIDTH}}  {row['reason'] if args.board else 'does not fit'}")
+    return Outcome(facts | {"boards": rows}, "\n".join(lines))
+
+
+def _line(name: str, cells: Mapping[str, str]) -> str:
+    padded = (cells[key].rjust(max(7, len(title)) + 2) for key, title in COLUMNS.items())
+    return name.ljust(NAME_WIDTH) + "".join(padded)
 
 
 def describe_encoder(network: Network) -> str:
@@ -59,15 +87,25 @@ def describe_head(network: Network) -> str:
     return f"{network.widths[-1]} {kind}"
 
 
-def fit(network: Network, device: Device) -> dict[str, object]:
+def _plan(network: Network, target: Target) -> Outline | CheckError:
     try:
-        outline = choose_outline(network, Target(device))
+        return choose_outline(network, target)
     except CheckError as error:
-        return {"fits": False, "reason": str(error)}
+        return error
+
+
+def fit(network: Network, board: Board, outline: Outline | CheckError) -> dict[str, object]:
+    if isinstance(outline, CheckError):
+        return {"fits": False, "reason": str(outline)}
+    clock = fastest_clock(board, outline, board.device.clock_mhz, MARGIN)
+    rate = clock.hz / outline.cycles_per_inference
+    link = link_rate(Ports.of(network, 1), max(allowed_bauds(board)))
     return {
         "fits": True,
         "plan": str(outline.plan),
         "cycles_per_inference": outline.cycles_per_inference,
-        "inferences_per_second": device.clock_mhz * 1e6 / outline.cycles_per_inference,
+        "clock_mhz": clock.mhz,
+        "inferences_per_second": rate,
+        "link_inferences_per_second": min(rate, link),
         **estimate(outline)._asdict(),
     }

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> Outcome:
 
 
 def _verify(args: argparse.Namespace) -> tuple[Outcome, dict[str, list[str]]]:
-    core = load_core(args)
+    core = load_core(args, stock=not args.netlist)
     data = load_samples(args, core.design.network).data if args.data else None
     source = check_source(args, data)
     result = verify(

@@ -1,0 +1,104 @@
+"""`Deployment`: what a host must know of a design to drive it, as plain data.
+
+A build folder stores it, so a bitstream stays usable whatever becomes of the compiler.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from xnorforge.base.errors import InputError
+from xnorforge.compiler.design import Design, compile_network
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.ports import Ports
+from xnorforge.hw.link.format import IDENTITY_BYTES, Layout
+from xnorforge.model import native
+from xnorforge.model.network import Network
+
+MOST_TIMED_ANSWERS = 1024
+MOST_TIMED_CLOCKS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    """The timing and the `image` are a `Design`'s. Only new weights need the `plan`."""
+
+    network: Network
+    image: bytes | None
+    plan: dict[str, Any]
+    ports: Ports
+    layout: Layout
+    cycles_per_inference: int
+    latency_cycles: int
+    batch: int
+
+    @classmethod
+    def of(cls, design: Design) -> "Deployment":
+        timing = design.cycles_per_inference, design.latency_cycles, design.batch
+        plan, layout = design.plan.to_dict(), layout_of(design)
+        return cls(design.network, design.image, plan, design.ports, layout, *timing)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the network and the image, for JSON."""
+        fields = {name: v for name, v in vars(self).items() if name not in ("network", "image")}
+        layout = asdict(self.layout) | {"identity": self.layout.identity.hex()}
+        return fields | {"ports": asdict(self.ports), "layout": layout}
+
+    @classmethod
+    def from_dict(
+        cls, fields: dict[str, Any], network: Network, image: bytes | None
+    ) -> "Deployment":
+        identity = bytes.fromhex(fields["layout"]["identity"])
+        parts: dict[str, Any] = {
+            "ports": Ports(**fields["ports"]),
+            "layout": Layout(**fields["layout"] | {"identity": identity}),
+        }
+        return cls(network, image, **fields | parts)
+
+    def recompiled(self) -> Design:
+        """What the installed compiler makes of the plan, which may not be what was built."""
+        return compile_network(self.network, Plan.from_dict(self.plan))
+
+    def reloaded(self, other: Network) -> "Deployment":
+        """The same core with the weights of `other`.
+
+        Laying those out takes the compiler, which must first reproduce the image that we have.
+        """
+        if not self.plan.get("reloadable"):
+            raise InputError(
+                "this design has room for its own weights only; build with --reloadable"
+            )
+        try:
+            design = self.recompiled()
+        except (KeyError, TypeError):
+            design = None
+        if design is None or design.image != self.image:
+            raise InputError(
+                "this xnorforge lays out weights otherwise than the one that made the build, "
+                "which so takes only its own; build again with --reloadable"
+            )
+        ports = Ports.of(other, self.ports.input_width)
+        return replace(self, network=other, image=design.image_for(other), ports=ports)
+
+
+def layout_of(design: Design) -> Layout:
+    ports, batch = design.ports, design.batch
+    answers = min(MOST_TIMED_ANSWERS, MOST_TIMED_CLOCKS // design.cycles_per_inference)
+    return Layout(
+        _identity(design),
+        ports.input_width,
+        ports.codes,
+        ports.output_width,
+        loads_weights=design.plan.loads_weights,
+        warm_up_answers=4 * batch + 4,
+        timed_answers=batch * max(1, answers // batch),
+    )
+
+
+def _identity(design: Design) -> bytes:
+    """Tells models apart, and also builds of one model that a host must drive differently."""
+    timing = design.cycles_per_inference, design.latency_cycles
+    settings = json.dumps([design.plan.to_dict(), asdict(design.ports), timing], sort_keys=True)
+    whole = native.fingerprint(design.network) + settings.encode() + (design.image or b"")
+    return hashlib.sha256(whole).digest()[:IDENTITY_BYTES]

@@ -1,0 +1,46 @@
+"""Holding the netlist that a bitstream is written from against the golden model."""
+
+from typing import Any
+
+from xnorforge.base.errors import CheckError, XnorforgeError
+from xnorforge.boards.deployment import Deployment
+from xnorforge.boards.gates.line import SimulatedLine
+from xnorforge.boards.host.accelerator import Accelerator
+from xnorforge.boards.host.session import Session
+from xnorforge.compiler.vectors import varied_codes
+from xnorforge.hw.link.format import FEWEST_CLOCKS_PER_BIT
+from xnorforge.model.golden import evaluate
+
+MOST_SAMPLES, FEWEST_SAMPLES = 48, 4
+# A slow design gets only as many samples as it answers in this many clocks.
+MOST_CLOCKS = 1 << 19
+
+
+def check_netlist(
+    module: dict[str, Any], family: str, deployment: Deployment, clock_hz: float, baud: int
+) -> int:
+    """Run the self-test and some samples through the pins. Gives the number of answers checked."""
+    try:
+        return _check(SimulatedLine(module, family, clock_hz, baud), deployment, clock_hz)
+    except XnorforgeError as error:
+        raise CheckError(
+            f"the routed netlist does not work in simulation: {error.__cause__ or error}. "
+            "Nothing was written. This is a fault in xnorforge or its tools, not in your model; "
+            "another --cycles or --goal may avoid it."
+        ) from error
+
+
+def _check(line: SimulatedLine, deployment: Deployment, clock_hz: float) -> int:
+    Session(line, deployment.layout).restart()
+    # At the real rate, nearly every clock would only wait for the line.
+    line.force_baud(clock_hz / FEWEST_CLOCKS_PER_BIT)
+    board = Accelerator(deployment, clock_hz, line)
+    test = board.self_test()
+    if not test.passed:
+        raise CheckError("the self-test's checksum or its count of clocks is wrong")
+    count = max(FEWEST_SAMPLES, min(MOST_SAMPLES, MOST_CLOCKS // deployment.latency_cycles))
+    codes = varied_codes(deployment.network, count)
+    wrong = (board.evaluate(codes) != evaluate(deployment.network, codes)).any(axis=1)
+    if wrong.any():
+        raise CheckError(f"{wrong.sum()} of {count} answers differ from the golden model's")
+    return test.samples + count

@@ -1,0 +1,169 @@
+"""`Circuit`: the gates, registers and memories that a family's cells come down to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xnorforge.base.errors import CheckError
+from xnorforge.boards.gates.kernel import Levels, State, Wiring, run
+from xnorforge.hw.fabric import Bitwise
+
+LOW, HIGH = 0, 1  # the first two nets
+MOST_INPUTS = 6
+INPUT_PATTERNS = [
+    sum((row >> place & 1) << row for row in range(1 << MOST_INPUTS))
+    for place in range(MOST_INPUTS)
+]
+
+
+class Gate(NamedTuple):
+    table: int
+    inputs: Sequence[int]
+    output: int
+
+
+class Pin(NamedTuple):
+    """An address pin adds `offset` to the place of a word, and a data pin to the place of its bit.
+
+    A bit is not written while the net `mask` is high.
+    """
+
+    net: int
+    offset: int
+    mask: int = LOW
+
+
+class Port(NamedTuple):
+    enable: int
+    address: Sequence[Pin]
+    data: Sequence[Pin]
+
+
+class Memory(NamedTuple):
+    contents: Levels
+    reader: Port
+    writer: Port
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One of nextpnr's, with the circuit's numbers for its nets."""
+
+    name: str
+    type: str
+    parameters: dict[str, str]
+    attributes: dict[str, str]
+    ports: frozenset[str]
+    nets: dict[str, int]
+
+    def number(self, parameter: str) -> int:
+        return int(self.parameters.get(parameter, "0"), 2)
+
+    def bits(self, *parameters: str) -> Levels:
+        """Those of all these parameters, the lowest first."""
+        text = "".join(self.parameters[name][::-1] for name in parameters)
+        return np.array(np.frombuffer(text.encode(), np.uint8) == ord("1"), np.uint8)
+
+    def unmodelled(self, what: str) -> CheckError:
+        return CheckError(f"the {self.type} cell {self.name} {what}")
+
+
+class Circuit:
+    """All registers and memories share one clock. A net with no driver stays low."""
+
+    def __init__(self, module: dict[str, Any]) -> None:
+        self._numbers, self._nets = count(HIGH + 1), dict[int, int]()
+        self.cells = [self._cell(name, cell) for name, cell in module["cells"].items()]
+        self.gates: list[Gate] = []
+        self.registers: list[Gate] = []
+        self.memories: list[Memory] = []
+        self.high_at_start = [HIGH]
+
+    def _cell(self, name: str, cell: dict[str, Any]) -> Cell:
+        # Yosys adds a space to a string that looks like a number.
+        parameters = {key: value.strip() for key, value in cell["parameters"].items()}
+        wires = cell["connections"]
+        nets = {
+            port: self._nets.get(bits[0]) or self._nets.setdefault(bits[0], self.new_net())
+            for port, bits in wires.items()
+            if bits not in ([], ["x"])
+        }
+        return Cell(name, cell["type"], parameters, cell["attributes"], frozenset(wires), nets)
+
+    def new_net(self) -> int:
+        return next(self._numbers)
+
+    def lut(self, table: int, inputs: Sequence[int], output: int | None = None) -> int:
+        self.gates.append(Gate(table, inputs, output or self.new_net()))
+        return self.gates[-1].output
+
+    def gate(self, function: Bitwise, *inputs: int, output: int | None = None) -> int:
+        return self.lut(function(*INPUT_PATTERNS[: len(inputs)]), inputs, output)
+
+    def register(
+        self, function: Bitwise, *inputs: int, output: int | None = None, start: int = 0
+    ) -> int:
+        """`function` gives the next level from the present one and the `inputs`."""
+        output = output or self.new_net()
+        table = function(*INPUT_PATTERNS[: 1 + len(inputs)])
+        self.registers.append(Gate(table, (output, *inputs), output))
+        self.high_at_start += [output] * start
+        return output
+
+
+def choose(choice: int, if_high: int, if_low: int) -> int:
+    """A multiplexer, for the functions of gates and registers."""
+    return choice & if_high | ~choice & if_low
+
+
+class Simulation:
+    """A circuit, from the moment that the chip is configured."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        gates, memories = [*circuit.gates, *circuit.registers], circuit.memories
+        loads = [(net, k, 1 << n) for k, g in enumerate(gates) for n, net in enumerate(g.inputs)]
+        ports, pins, base = list[tuple[int, ...]](), list[Pin](), 0
+        for element, (contents, reader, writer) in enumerate(memories, len(gates)):
+            for enable, address, data in (reader, writer):
+                ends = np.cumsum([len(pins), len(address), len(data)])
+                ports.append((enable, base, *ends))
+                pins += [*address, *data]
+            base += len(contents)
+            heeded = [*reader.address, *writer.address, *writer.data]
+            inputs = {reader.enable, writer.enable, *(n for p in heeded for n in (p.net, p.mask))}
+            loads += [(net, element, 0) for net in inputs]
+        nets, readers, masks = np.array(sorted(loads), np.int32).T
+
+        levels = np.zeros(circuit.new_net(), np.uint8)
+        levels[circuit.high_at_start] = 1
+        elements, first_register = len(gates) + len(memories), len(circuit.gates)
+        self._wiring = Wiring(
+            np.array([gate.table % (1 << 64) for gate in gates], np.uint64).view(np.int64),
+            np.array([gate.output for gate in gates], np.int32),
+            first_register,
+            np.searchsorted(nets, np.arange(len(levels) + 1)).astype(np.int32),
+            readers.copy(),
+            masks.astype(np.uint8),
+            np.array(ports, np.int32).reshape(-1, 5),
+            np.array(pins, np.int32).reshape(-1, 3),
+        )
+        self._state = State(
+            levels,
+            np.bincount(readers, masks * levels[nets], elements).astype(np.uint8),
+            np.concatenate([np.empty(0, np.uint8), *(memory.contents for memory in memories)]),
+            np.ones(elements, np.uint8),
+            np.empty(len(levels), np.int32),
+            np.arange(1 << first_register.bit_length(), dtype=np.int32),
+            np.arange(first_register, elements, dtype=np.int32),
+            np.array([0, first_register, elements - first_register], np.int32),
+        )
+
+    def run(self, nets: Sequence[int], driven: Levels, watched: int) -> Levels:
+        """Drive `nets` with a row of `driven` for each clock, and give the levels of `watched`."""
+        seen = run(self._wiring, self._state, np.array(nets, np.int32), driven, watched)
+        if len(seen) < len(driven):
+            raise CheckError("its logic has a loop that never settles")
+        return seen

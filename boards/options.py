@@ -1,0 +1,42 @@
+"""What a user can ask of a build, beside its target."""
+
+from dataclasses import dataclass
+
+from xnorforge.base.errors import InputError
+
+#: The share of the clock that is kept for the PLL's jitter and for errors in the timing model.
+MARGIN = 0.03
+LARGEST_MARGIN = 0.5
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """The search for a faster clock ends after `time_budget` seconds, once any design is routed.
+
+    It tries `seeds` seeds, or by default goes on while they pay.
+    """
+
+    time_budget: float | None = None
+    seeds: int | None = None
+    margin: float = MARGIN
+    baud: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_budget is not None and not self.time_budget > 0:
+            raise InputError(f"the time budget is {self.time_budget} s, but must be above 0")
+        if self.seeds is not None and not 1 <= self.seeds <= 1000:
+            raise InputError(f"the number of seeds is {self.seeds}, but must be from 1 to 1000")
+        if not 0 <= self.margin <= LARGEST_MARGIN:
+            raise InputError(
+                f"the margin is {100 * self.margin:g}%, but must be from 0 to {LARGEST_MARGIN:.0%}"
+            )
+
+
+def read_margin(margin: float | str) -> float:
+    """3, "3%" and 0.03 are the same. A bare number below 1 is a share, the safer reading."""
+    text = str(margin).strip()
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise InputError(f"the margin is {margin!r}, but must be a percentage such as 3") from None
+    return number / 100 if text.endswith("%") or abs(number) >= 1 else number

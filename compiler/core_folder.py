@@ -1,0 +1,63 @@
+"""A folder of generated cores: which files in it are whose."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from xnorforge.base.outputs import contents_hash, file_hash, require_writable, write_outputs
+
+REPORT = "report.json"
+
+
+class CoreFolder:
+    """The place of the core `name` in a folder. Its report lists its files, with their hashes."""
+
+    def __init__(self, path: Path, name: str, force: bool) -> None:
+        self.path, self.force = path, force
+        first, later = _read_report(path / REPORT), _read_report(path / f"{name}_{REPORT}")
+        is_first = not later and (not first or first["top"] == name)
+        self._prefix = "" if is_first else f"{name}_"
+        self._earlier = _listed_files(first if is_first else later, self.own(REPORT))
+
+    def own(self, file: str) -> str:
+        """The folder's first core has the plain names, and the others have their name in front."""
+        return self._prefix + file
+
+    def require_writable(self, files: Iterable[str]) -> None:
+        for file in (*files, self.own(REPORT)):
+            require_writable(self.path / file, self.force, self._is_listed)
+
+    def write(self, files: Mapping[str, str], report: Mapping[str, Any]) -> None:
+        """Replace what this core had here before."""
+        hashes = {file: contents_hash(text) for file, text in files.items()}
+        listing = json.dumps({**report, "sha256": hashes}, indent=2) + "\n"
+        texts = {
+            self.path / file: text for file, text in {**files, self.own(REPORT): listing}.items()
+        }
+        outdated = [path for path in self.path.glob("*") if path.name in self._earlier]
+        write_outputs(texts, self.force, self._is_listed, outdated)
+
+    def _is_listed(self, path: Path) -> bool:
+        return path.name in self._earlier and self._earlier[path.name] in (None, file_hash(path))
+
+
+def _read_report(path: Path) -> dict[str, Any]:
+    """Empty unless the file is one of our reports."""
+    with suppress(OSError, TypeError, ValueError):
+        report = dict(json.loads(path.read_bytes()))
+        if {"top", "model_sha256", "verilog", "testbench", "fusesoc", "roms"} <= report.keys():
+            return report
+    return {}
+
+
+def _listed_files(report: Mapping[str, Any], name: str) -> dict[str, str | None]:
+    """Each with its hash, where the report has one."""
+    if not report:
+        return {}
+    vectors = (f"{report['top']}_tb_{part}.hex" for part in ("inputs", "answers"))
+    named = (*(report[key] for key in ("verilog", "testbench", "fusesoc")), *report["roms"])
+    return {name: None} | (
+        report.get("sha256") or dict.fromkeys((*named, *vectors, "encoding.json"))
+    )

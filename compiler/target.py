@@ -1,0 +1,42 @@
+"""`Target`: what a user asks of the planner."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from xnorforge.base.errors import InputError
+from xnorforge.compiler.axi import require_stream_width
+from xnorforge.compiler.device import Device
+
+Goal = Literal["throughput", "latency", "area"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """With no goal, `cycles` asks for the smallest design that meets it, and else the fastest.
+
+    A `stock` design is for the user's own tools, behind AXI4-Stream ports of `width` bits. Any
+    other is for `build`. `max_cells` and `max_brams` bound all of it, wrapper or link included.
+    """
+
+    device: Device | None = None
+    cycles: int | None = None
+    goal: Goal | None = None
+    reloadable: bool = False
+    max_cells: int | None = None
+    max_brams: int | None = None
+    stock: bool = False
+    width: int | None = None
+
+    def __post_init__(self) -> None:
+        goals = get_args(Goal)
+        if self.goal not in (None, *goals):
+            raise InputError(f"the goal is {self.goal!r}, but must be one of {', '.join(goals)}")
+        bounds = (
+            ("--cycles", self.cycles, 1),
+            ("--max-cells", self.max_cells, 1),
+            ("--max-brams", self.max_brams, 0),
+        )
+        for flag, value, least in bounds:
+            if value is not None and value < least:
+                raise InputError(f"{flag} is {value}, but must be at least {least}")
+        require_stream_width(self.width)

@@ -1,0 +1,100 @@
+"""A fault in any step after Amaranth must stop a build before it writes anything."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from xnorforge.base.errors import XnorforgeError
+from xnorforge.boards import build as building
+from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.flow import bitstream, ecp5_passes, ice40_passes, packing, routing
+from xnorforge.boards.manifest import read_build
+from xnorforge.boards.options import BuildOptions
+from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.target import Target
+from xnorforge.hw import ecp5
+
+
+def after(step, damage):
+    """`step`, with `damage` done to its arguments once it has run."""
+
+    def faulty(*arguments):
+        result = step(*arguments)
+        damage(*arguments)
+        return result
+
+    return faulty
+
+
+def cut_carries(module):
+    for cell in module["cells"].values():
+        if cell["type"] == "CCU2C":
+            cell["connections"]["CIN"] = ["x"]
+
+
+def invert_guest(guest, host):
+    host["parameters"]["LUT_INIT"] = host["parameters"]["LUT_INIT"].translate({48: 49, 49: 48})
+
+
+def drop_ties(packed):
+    return json.loads(packed.path.read_bytes())
+
+
+def with_a_flipped_rom_bit(*arguments, placed=routing._placed):
+    """Bit 0 of each block, as the design goes back into nextpnr."""
+    design = json.loads(placed(*arguments))
+    for cell in design["modules"]["top"]["cells"].values():
+        if bits := cell["parameters"].get("INIT_0"):
+            cell["parameters"]["INIT_0"] = bits[:-1] + "10"[int(bits[-1])]
+    return json.dumps(design).encode()
+
+
+def at_half_the_baud(routed, chip, clock, baud_step):
+    return bitstream.make_bitstream(routed, chip, clock, baud_step // 2)
+
+
+def with_another_divider(text, ones, clock, set_ecp5=bitstream._set_ecp5):
+    return set_ecp5(text, ones, replace(clock, parameters=clock.parameters | {"CLKOS_DIV": 1}))
+
+
+def from_the_wrong_end(tile, initial_values=ecp5._initial_values):
+    return initial_values(tile)[::-1]
+
+
+WRONG = "does not work in simulation"
+FAULTS = {
+    "block RAM": ("ulx3s-25f", ecp5, "_initial_values", from_the_wrong_end, WRONG),
+    "chain ends": ("ulx3s-25f", ecp5_passes, "free_chain_ends", cut_carries, WRONG),
+    "tied inputs": ("ulx3s-25f", packing.Packed, "load", drop_ties, WRONG),
+    "divider": ("ulx3s-25f", bitstream, "_set_ecp5", with_another_divider, "PLL is not set"),
+    "carry cells": (
+        *("icestick", ice40_passes, "_move_in"),
+        *(after(ice40_passes._move_in, invert_guest), WRONG),
+    ),
+    "reload": ("icestick", routing, "_placed", with_a_flipped_rom_bit, WRONG),
+    "baud rate": ("icestick", building, "make_bitstream", at_half_the_baud, WRONG),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path):
+    board, owner, name, faulty, complaint = FAULTS[fault]
+    monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(owner, name, faulty)
+    target, options = Target(goal="area"), BuildOptions(seeds=1)
+    with pytest.raises(XnorforgeError, match=complaint):
+        building.build(network, BOARDS[board], tmp_path / "out", target, options)
+    assert not (tmp_path / "out").exists()
+    assert not list((tmp_path / "cache/build").glob("*/"))
+
+
+def test_a_design_in_spram_is_loaded_and_checked(network, monkeypatch, tmp_path):
+    plan = Plan("up5k", "engine", 8, 3, spram=True)
+    monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(building, "choose_plan", lambda *_: plan)
+    build = building.build(network, BOARDS["icebreaker"], tmp_path, None, BuildOptions(seeds=1))
+    assert build.facts["checked_answers"] > 1000
+    assert build.facts["clock_mhz"] <= 0.97 * 70
+    assert read_build(tmp_path).deployment.image == compile_network(network, plan).image
