@@ -17,7 +17,7 @@ from xnorforge.model import native
 from xnorforge.model.network import Network
 
 MOST_TIMED_ANSWERS = 1024
-MOST_TIMED_CLOCKS = 1 << 17
+MOST_TIMED_CLOCKS = 1 << 15  # `build` simulates them all
 
 
 @dataclass(frozen=True, eq=False)

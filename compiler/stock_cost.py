@@ -21,8 +21,8 @@ from xnorforge.hw.streamed import StreamedShape
 
 # A factor for each of `parts`, by least squares on packed designs: `make bench BENCH=stock-fit`.
 FITTED = {
-    "ice40": (1, 1, 1, 1, 1, 1, 1, 1, 1, 1),
-    "ecp5": (1, 1, 1, 1, 1, 1, 1, 1, 1, 1),
+    "ice40": (0.99, 0.95, 1.35, 1.57, 0.44, 0.74, 1.31, 1.0, 0.83),
+    "ecp5": (1.06, 1.02, 0.98, 1.05, 0.65, 0.86, 1.72, 0.72, 0.89),
 }
 CELLS_AT_CHAIN_ENDS = 4
 # Yosys keeps a FIFO of up to this many words out of block RAM.
@@ -42,7 +42,6 @@ def parts(design: Outline, wrapper: AxiShape) -> dict[str, float]:
     family = design.device.family
     return cost.parts(design) | {
         "chains": CELLS_AT_CHAIN_ENDS * _chains(design) if family == "ecp5" else 0,
-        "framer": 40 + wrapper.feed.source * (wrapper.beats > 1) * (family == "ecp5"),
         "converters": converter_cells(wrapper, family),
     }
 

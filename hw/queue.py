@@ -1,6 +1,6 @@
 """The only place where the core waits: a queue of answers, with room reserved at the input."""
 
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -53,12 +53,11 @@ class AnswerQueue(wiring.Component):
         ]
         with m.If(push):
             m.d.sync += tail.eq(tail + 1)
-        with m.If(fetch):
-            m.d.sync += head.eq(head + 1)
         with m.If(free):
             m.d.sync += self.o.valid.eq(~stored[-1])
-        with m.If(push != fetch):
-            m.d.sync += stored.eq(stored + Mux(push, 1, -1))
+        # `ready` comes late, and would take longer still to reach a clock enable.
+        change = Cat(push ^ fetch, fetch & ~push).as_signed()
+        m.d.sync += head.eq(head + fetch), stored.eq(stored + change)
         returned = delay_flag(m, self.o.valid & self.o.ready)
         with m.If(returned != self.taken):
             m.d.sync += credits.eq(credits + Mux(returned, 1, -1))

@@ -11,17 +11,19 @@ from xnorforge.compiler.vectors import varied_codes
 from xnorforge.hw.link.format import FEWEST_CLOCKS_PER_BIT
 from xnorforge.model.golden import evaluate
 
-MOST_SAMPLES, FEWEST_SAMPLES = 48, 4
-# A slow design gets only as many samples as it answers in this many clocks.
-MOST_CLOCKS = 1 << 19
+MOST_SAMPLES, FEWEST_SAMPLES = 48, 8
+# Cells times clocks, for all the samples: some seconds of simulation.
+MOST_WORK = 400_000_000
 
 
 def check_netlist(
     module: dict[str, Any], family: str, deployment: Deployment, clock_hz: float, baud: int
 ) -> int:
     """Run the self-test and some samples through the pins. Gives the number of answers checked."""
+    affordable = MOST_WORK // (len(module["cells"]) * deployment.latency_cycles)
+    samples = max(FEWEST_SAMPLES, min(MOST_SAMPLES, affordable))
     try:
-        return _check(SimulatedLine(module, family, clock_hz, baud), deployment, clock_hz)
+        return _check(SimulatedLine(module, family, clock_hz, baud), deployment, clock_hz, samples)
     except XnorforgeError as error:
         raise CheckError(
             f"the routed netlist does not work in simulation: {error.__cause__ or error}. "
@@ -30,7 +32,7 @@ def check_netlist(
         ) from error
 
 
-def _check(line: SimulatedLine, deployment: Deployment, clock_hz: float) -> int:
+def _check(line: SimulatedLine, deployment: Deployment, clock_hz: float, count: int) -> int:
     Session(line, deployment.layout).restart()
     # At the real rate, nearly every clock would only wait for the line.
     line.force_baud(clock_hz / FEWEST_CLOCKS_PER_BIT)
@@ -38,7 +40,6 @@ def _check(line: SimulatedLine, deployment: Deployment, clock_hz: float) -> int:
     test = board.self_test()
     if not test.passed:
         raise CheckError("the self-test's checksum or its count of clocks is wrong")
-    count = max(FEWEST_SAMPLES, min(MOST_SAMPLES, MOST_CLOCKS // deployment.latency_cycles))
     codes = varied_codes(deployment.network, count)
     wrong = (board.evaluate(codes) != evaluate(deployment.network, codes)).any(axis=1)
     if wrong.any():

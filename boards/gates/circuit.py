@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.gates.kernel import Levels, State, Wiring, run
+from xnorforge.boards.gates.kernel import Levels
 from xnorforge.hw.fabric import Bitwise
 
 LOW, HIGH = 0, 1  # the first two nets
@@ -117,53 +117,3 @@ class Circuit:
 def choose(choice: int, if_high: int, if_low: int) -> int:
     """A multiplexer, for the functions of gates and registers."""
     return choice & if_high | ~choice & if_low
-
-
-class Simulation:
-    """A circuit, from the moment that the chip is configured."""
-
-    def __init__(self, circuit: Circuit) -> None:
-        gates, memories = [*circuit.gates, *circuit.registers], circuit.memories
-        loads = [(net, k, 1 << n) for k, g in enumerate(gates) for n, net in enumerate(g.inputs)]
-        ports, pins, base = list[tuple[int, ...]](), list[Pin](), 0
-        for element, (contents, reader, writer) in enumerate(memories, len(gates)):
-            for enable, address, data in (reader, writer):
-                ends = np.cumsum([len(pins), len(address), len(data)])
-                ports.append((enable, base, *ends))
-                pins += [*address, *data]
-            base += len(contents)
-            heeded = [*reader.address, *writer.address, *writer.data]
-            inputs = {reader.enable, writer.enable, *(n for p in heeded for n in (p.net, p.mask))}
-            loads += [(net, element, 0) for net in inputs]
-        nets, readers, masks = np.array(sorted(loads), np.int32).T
-
-        levels = np.zeros(circuit.new_net(), np.uint8)
-        levels[circuit.high_at_start] = 1
-        elements, first_register = len(gates) + len(memories), len(circuit.gates)
-        self._wiring = Wiring(
-            np.array([gate.table % (1 << 64) for gate in gates], np.uint64).view(np.int64),
-            np.array([gate.output for gate in gates], np.int32),
-            first_register,
-            np.searchsorted(nets, np.arange(len(levels) + 1)).astype(np.int32),
-            readers.copy(),
-            masks.astype(np.uint8),
-            np.array(ports, np.int32).reshape(-1, 5),
-            np.array(pins, np.int32).reshape(-1, 3),
-        )
-        self._state = State(
-            levels,
-            np.bincount(readers, masks * levels[nets], elements).astype(np.uint8),
-            np.concatenate([np.empty(0, np.uint8), *(memory.contents for memory in memories)]),
-            np.ones(elements, np.uint8),
-            np.empty(len(levels), np.int32),
-            np.arange(1 << first_register.bit_length(), dtype=np.int32),
-            np.arange(first_register, elements, dtype=np.int32),
-            np.array([0, first_register, elements - first_register], np.int32),
-        )
-
-    def run(self, nets: Sequence[int], driven: Levels, watched: int) -> Levels:
-        """Drive `nets` with a row of `driven` for each clock, and give the levels of `watched`."""
-        seen = run(self._wiring, self._state, np.array(nets, np.int32), driven, watched)
-        if len(seen) < len(driven):
-            raise CheckError("its logic has a loop that never settles")
-        return seen

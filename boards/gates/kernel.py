@@ -8,141 +8,137 @@ from numpy.typing import NDArray
 
 Indices = NDArray[np.int32]
 Levels = NDArray[np.uint8]
+Words = NDArray[np.int64]
 # The columns of `Wiring.pins` and of `Wiring.ports`.
 NET, OFFSET, MASK = range(3)
 ENABLE, BASE, ADDRESS, DATA, END = range(5)
-# The places in `State.counts`.
-FLIPS, UNSETTLED, DUE = range(3)
-# Logic that has not settled after this many visits for each gate has a loop.
-MOST_VISITS = 100
+# Elements are marked in words of this many bits. Each power of two below that leaves its own
+# remainder when divided by the prime, which so finds a word's lowest mark.
+WORD_BITS, PRIME = 32, 37
+PLACE_OF_POWER = np.zeros(PRIME, np.int64)
+PLACE_OF_POWER[2 ** np.arange(WORD_BITS) % PRIME] = range(WORD_BITS)
+
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(error_model="numpy", forceinline=True)
 
 
 class Wiring(NamedTuple):
-    """Elements are the gates, then from `first_register` the registers, then the memories.
+    """Elements are the gates in order of dependence, then the registers, then the memories.
 
-    A gate or a register drives its output with the bit of its table that its inputs select. Net n
-    goes to the elements `readers[starts[n] : starts[n + 1]]`, each at the input in `reader_masks`.
-    Memory k reads through port 2k and writes through port 2k + 1, whose pins lie in `pins`.
+    The gates fill `gate_words` whole words of marks. A gate or a register drives its output with
+    the bit of its table that its inputs select. Net n goes to the elements
+    `readers[starts[n] : starts[n + 1]]`, each at the input in `reader_masks`. Memory k reads
+    through port 2k and writes through port 2k + 1, whose pins lie in `pins`.
     """
 
-    tables: NDArray[np.int64]
-    outputs: Indices
-    first_register: int
-    starts: Indices
-    readers: Indices
+    tables: Words
+    outputs: NDArray[np.uint32]
+    gate_words: int
+    starts: NDArray[np.uint32]
+    readers: NDArray[np.uint32]
     reader_masks: Levels
     ports: Indices
     pins: Indices
 
 
 class State(NamedTuple):
-    """The nets in `flips` are about to change, and the elements in `due` may at the next edge.
-
-    `unsettled` is a ring of gates to visit. `listed` marks those in it and in `due`, and `counts`
-    holds the lengths of the three lists.
-    """
+    """`marks` has a bit for each element with a changed input. `contents` is the memories'."""
 
     levels: Levels
     selections: Levels
     contents: Levels
-    listed: Levels
-    flips: Indices
-    unsettled: Indices
-    due: Indices
-    counts: Indices
+    marks: Words
 
 
 @compiled
 def run(wiring: Wiring, state: State, nets: Indices, driven: Levels, watched: int) -> Levels:
-    """Drive `nets` with a row of `driven` for each clock, and give the levels of `watched`.
-
-    If the logic never settles, the result ends early.
-    """
-    seen, levels, counts = np.empty(len(driven), np.uint8), state.levels, state.counts
+    """Drive `nets` with a row of `driven` for each clock, and give the levels of `watched`."""
+    tables, outputs, gate_words, starts, readers, reader_masks, ports, pins = wiring
+    levels, selections, contents, marks = state
+    seen, flips = np.empty(len(driven), np.uint8), np.empty(len(levels), np.uint32)
     for clock in range(len(driven)):
-        for column in range(len(nets)):
-            if levels[nets[column]] != driven[clock, column]:
-                state.flips[counts[FLIPS]] = nets[column]
-                counts[FLIPS] += 1
-        if not _settle(wiring, state):
-            return seen[:clock]
+        for column, net in enumerate(nets):
+            if levels[net] != driven[clock, column]:
+                _flip(net, levels, selections, marks, starts, readers, reader_masks)
+        for word in range(gate_words):
+            while marks[word]:
+                gate = _take_lowest(marks, word)
+                if tables[gate] >> selections[gate] & 1 != levels[outputs[gate]]:
+                    _flip(outputs[gate], levels, selections, marks, starts, readers, reader_masks)
         seen[clock] = levels[watched]
-        _sample(wiring, state)
+
+        # At the clock's edge, everything is sampled before anything changes.
+        count = 0
+        for word in range(gate_words, len(marks)):
+            written = 0
+            while marks[word]:
+                element = _take_lowest(marks, word)
+                if element < len(tables):
+                    flips[count] = net = outputs[element]
+                    count += int(tables[element] >> selections[element] & 1 != levels[net])
+                    continue
+                reader = 2 * (element - len(tables))
+                count = _access(reader, ports, pins, levels, contents, flips, count)
+                written |= int(levels[ports[reader + 1, ENABLE]]) << element % WORD_BITS
+            marks[word] = written
+        for net in flips[:count]:
+            _flip(net, levels, selections, marks, starts, readers, reader_masks)
     return seen
 
 
 @inlined
-def _settle(wiring: Wiring, state: State) -> bool:
-    """Make the flips, and those that they cause in gates."""
-    tables, outputs, first_register, starts, readers, reader_masks, _, _ = wiring
-    levels, selections, _, listed, flips, unsettled, due, counts = state
-    flipping, tail, waiting = int(counts[FLIPS]), int(counts[UNSETTLED]), int(counts[DUE])
-    wrap = len(unsettled) - 1
-    for head in range(MOST_VISITS * len(unsettled)):
-        for flip in range(flipping):
-            net = flips[flip]
-            levels[net] ^= 1
-            for place in range(starts[net], starts[net + 1]):
-                reader = readers[place]
-                selections[reader] ^= reader_masks[place]
-                if listed[reader]:
-                    continue
-                listed[reader] = 1
-                if reader < first_register:
-                    unsettled[tail & wrap] = reader
-                    tail += 1
-                else:
-                    due[waiting] = reader
-                    waiting += 1
-        if head == tail:
-            counts[FLIPS], counts[UNSETTLED], counts[DUE] = 0, 0, waiting
-            return True
-        gate = unsettled[head & wrap]
-        listed[gate], flips[0] = 0, outputs[gate]
-        flipping = int(tables[gate] >> selections[gate] & 1 != levels[outputs[gate]])
-    return False
+def _take_lowest(marks: Words, word: int) -> int:
+    lowest = marks[word] & -marks[word]
+    marks[word] ^= lowest
+    return int(word * WORD_BITS + PLACE_OF_POWER[np.uint32(lowest) % np.uint32(PRIME)])
 
 
 @inlined
-def _sample(wiring: Wiring, state: State) -> None:
-    """A clock's edge: list what will flip, and write the memories."""
-    tables, outputs, _, _, _, _, ports, pins = wiring
-    levels, selections, contents, listed, flips, _, due, counts = state
-    flipping = waiting = 0
-    for place in range(counts[DUE]):
-        element = due[place]
-        listed[element] = 0
-        if element < len(tables):
-            flips[flipping] = outputs[element]
-            flipping += int(tables[element] >> selections[element] & 1 != levels[outputs[element]])
-            continue
-        reader = 2 * (element - len(tables))
-        writer = reader + 1
-        source, target = (
-            _word_at(ports, pins, levels, reader),
-            _word_at(ports, pins, levels, writer),
-        )
-        writes = levels[ports[writer, ENABLE]]
-        if levels[ports[reader, ENABLE]]:
-            # A word that is read as it is written is undefined, so it is made wrong.
-            wrong = writes & (source == target)
-            for pin in range(ports[reader, DATA], ports[reader, END]):
-                flips[flipping] = pins[pin, NET]
-                bit = contents[source + pins[pin, OFFSET]] ^ wrong
-                flipping += int(bit != levels[pins[pin, NET]])
-        if writes:
-            for pin in range(ports[writer, DATA], ports[writer, END]):
-                if not levels[pins[pin, MASK]]:
-                    contents[target + pins[pin, OFFSET]] = levels[pins[pin, NET]]
-            listed[element], due[waiting] = 1, element
-            waiting += 1
-    counts[FLIPS], counts[DUE] = flipping, waiting
+def _flip(
+    net: int,
+    levels: Levels,
+    selections: Levels,
+    marks: Words,
+    starts: NDArray[np.uint32],
+    readers: NDArray[np.uint32],
+    reader_masks: Levels,
+) -> None:
+    levels[net] ^= 1
+    for place in range(starts[net], starts[net + 1]):
+        reader = readers[place]
+        selections[reader] ^= reader_masks[place]
+        marks[reader // WORD_BITS] |= 1 << reader % WORD_BITS
 
 
 @inlined
-def _word_at(ports: Indices, pins: Indices, levels: Levels, port: int) -> int:
+def _access(
+    reader: int,
+    ports: Indices,
+    pins: Indices,
+    levels: Levels,
+    contents: Levels,
+    flips: NDArray[np.uint32],
+    count: int,
+) -> int:
+    """Read and write a memory. The outputs that change join the `count` nets in `flips`."""
+    writer = reader + 1
+    source, target = _word_at(reader, ports, pins, levels), _word_at(writer, ports, pins, levels)
+    writes = levels[ports[writer, ENABLE]]
+    if levels[ports[reader, ENABLE]]:
+        # A word that is read as it is written is undefined, so it is made wrong.
+        wrong = writes & (source == target)
+        for pin in range(ports[reader, DATA], ports[reader, END]):
+            flips[count] = net = pins[pin, NET]
+            count += int(contents[source + pins[pin, OFFSET]] ^ wrong != levels[net])
+    if writes:
+        for pin in range(ports[writer, DATA], ports[writer, END]):
+            if not levels[pins[pin, MASK]]:
+                contents[target + pins[pin, OFFSET]] = levels[pins[pin, NET]]
+    return count
+
+
+@inlined
+def _word_at(port: int, ports: Indices, pins: Indices, levels: Levels) -> int:
     place = int(ports[port, BASE])
     for pin in range(ports[port, ADDRESS], ports[port, DATA]):
         place += pins[pin, OFFSET] * levels[pins[pin, NET]]

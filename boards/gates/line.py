@@ -6,7 +6,8 @@ import numpy as np
 
 from xnorforge.boards.flow.shell import RESET_BITS
 from xnorforge.boards.gates import ecp5, ice40
-from xnorforge.boards.gates.circuit import Circuit, Simulation
+from xnorforge.boards.gates.circuit import Circuit
+from xnorforge.boards.gates.simulation import Simulation
 from xnorforge.boards.protocol import BITS_PER_BYTE, baud_step
 
 CELL_MODELS = {"ice40": ice40, "ecp5": ecp5}

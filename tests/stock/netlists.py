@@ -48,12 +48,15 @@ def _as_xilinx_ram(cell, spare_nets):
         spare = (lambda: next(spare_nets)) if a.startswith("DO") else (lambda: "0")
         return [port[n] if n < len(port) else spare() for port in ports for n in range(width)]
 
-    def contents(prefix, rows):
-        return "".join(settings[f"{prefix}_{row:02X}"] for row in reversed(range(rows * halves)))
+    def contents(prefix, first, rows):
+        names = (f"{prefix}_{row:02X}" for row in reversed(range(first, first + rows)))
+        return "".join(settings[name] for name in names)
+
+    data = {f"INIT{n}": contents("INIT", 32 * n, 32) for n in range(2 * halves)}
 
     return {
         "type": "xilinx_ram",
-        "parameters": {**widths, "INIT": contents("INIT", 64), "INITP": contents("INITP", 8)},
+        "parameters": {**widths, **data, "INITP": contents("INITP", 0, 8 * halves)},
         "connections": {
             "CLK": bus("CLKARDCLK", "CLKBWRCLK", 1),
             "EN": bus("ENARDEN", "ENBWREN", 1),

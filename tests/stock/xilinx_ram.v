@@ -2,7 +2,7 @@
 // half and port B in its high half. There are no output registers, and a port that writes reads x.
 module xilinx_ram #(
     parameter READ_WIDTH_A = 0, READ_WIDTH_B = 0, WRITE_WIDTH_A = 0, WRITE_WIDTH_B = 0,
-    parameter [32767:0] INIT = 0,
+    parameter [8191:0] INIT0 = 0, INIT1 = 0, INIT2 = 0, INIT3 = 0,  // Icarus reads no longer one
     parameter [4095:0] INITP = 0
 ) (
     input [1:0] CLK, EN,
@@ -12,11 +12,15 @@ module xilinx_ram #(
     output reg [127:0] DO,
     output reg [15:0] DOP
 );
+  localparam [32767:0] INIT = {INIT3, INIT2, INIT1, INIT0};
   reg data[0:32767], parity[0:4095];
-  integer n;
-  initial for (n = 0; n < 32768; n = n + 1) begin
-    data[n] = INIT[n];
-    parity[n / 8] = INITP[n / 8];
+  reg [511:0] row;
+  reg [63:0] parities;
+  integer n, m;
+  initial for (n = 0; n < 64; n = n + 1) begin
+    {parities, row} = {INITP[64 * n +: 64], INIT[512 * n +: 512]};
+    for (m = 0; m < 512; m = m + 1) data[512 * n + m] = row[m];
+    for (m = 0; m < 64; m = m + 1) parity[64 * n + m] = parities[m];
   end
 
   genvar p;

@@ -113,7 +113,8 @@ def _ice40_logic(cell: Cell, settings: dict[str, str], clocks: tuple[int, ...]) 
         controls = (cell.inputs.get("CEN"), cell.inputs.get("SR"))
         cell.tile_class = (clocks, controls, int(settings["NEG_CLK"], 2))
         cell.class_tracks = sum(net is not None for net in controls)
-        cell.setups, cell.launch = lut | {"CEN": 0.7, "SR": 0.7}, 1.39
+        # An enable's setup includes the long way that it takes into its tile.
+        cell.setups, cell.launch = lut | {"CEN": 1.5, "SR": 0.7}, 1.39
     else:
         cell.through = [(port, "O", delay) for port, delay in lut.items()]
     cell.through += [("I1", "COUT", 0.67), ("I2", "COUT", 0.61), ("CIN", "COUT", 0.25)]
