@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from xnorforge.base.errors import InputError
 from xnorforge.model.blocks import blocks
-from xnorforge.model.input_scale import require_known_scale
+from xnorforge.model.columns import to_features
+from xnorforge.model.input_range import require_expected_range
+from xnorforge.model.input_scale import require_both_sides, require_known_scale
 from xnorforge.model.network import CutEncoder, IntegerEncoder, Network, Reals
 from xnorforge.model.reading import Array
+from xnorforge.model.table import as_array
 
 Codes = NDArray[np.integer[Any]]
 # How far from a whole code an exact input may lie after scaling in floating point.
@@ -23,10 +26,8 @@ log = logging.getLogger(__name__)
 
 def as_samples(network: Network, data: ArrayLike) -> Array:
     """The data with one sample along its first axis, checked against the model's input."""
-    array = np.asarray(data)
+    array = to_features(as_array(data), network.columns)
     features = network.encoder.features
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"the data must be numbers, not {array.dtype}")
     if array.size == features and math.prod(array.shape[1:]) != features:
         array = array[None]
     shape = array.shape[1:]
@@ -40,7 +41,10 @@ def as_samples(network: Network, data: ArrayLike) -> Array:
             f"the model takes samples of shape {network.input_shape}, not {shape}; "
             "put the data's axes in the model's order"
         )
-    require_known_scale(network, array)
+    if array.size and not network.any_range:
+        require_known_scale(network, array)
+        require_expected_range(network, array)
+        require_both_sides(network, array)
     return array
 
 

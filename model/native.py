@@ -15,6 +15,7 @@ import numpy as np
 from xnorforge.base.errors import InputError
 from xnorforge.base.files import replacing
 from xnorforge.model import limits
+from xnorforge.model.inputs import Column, TrainingRange
 from xnorforge.model.network import (
     BitsHead,
     ClassHead,
@@ -26,7 +27,7 @@ from xnorforge.model.network import (
 )
 from xnorforge.model.reading import Array, read_npz, reading
 
-VERSION = 1
+VERSION = 2
 HEADER = "xnorforge"
 _ENCODERS = {"cuts": CutEncoder, "integers": IntegerEncoder}
 _HEADS = {"bits": BitsHead, "class": ClassHead, "values": ValueHead}
@@ -60,10 +61,10 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
     if HEADER not in arrays:
         raise InputError("this is not a native model file; make one with `xnorforge convert`")
     header = json.loads(arrays[HEADER].item())
-    if header["version"] != VERSION:
+    if header["version"] not in range(1, VERSION + 1):
         raise InputError(
-            f"the file has format version {header['version']} and this xnorforge reads version "
-            f"{VERSION}; upgrade xnorforge"
+            f"the file has format version {header['version']} and this xnorforge reads up to "
+            f"version {VERSION}; upgrade xnorforge"
         )
     limits.require_within(header["layers"], limits.DEPTH, "the number of layers")
 
@@ -72,10 +73,10 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
         return {name.partition(".")[2]: array for name, array in found.items()}
 
     def build(part: str, kinds: Mapping[str, Any]) -> Any:
-        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in header[part].items()}
+        fields = _with_tuples(header[part])
         return kinds[str(fields.pop("kind"))](**fields, **arrays_of(part))
 
-    scale = header["input_scale"]
+    scale, known = header["input_scale"], header.get("training_range")
     return Network(
         build("encoder", _ENCODERS),
         tuple(Layer(**arrays_of(f"layer{index}")) for index in range(header["layers"])),
@@ -83,13 +84,22 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
         None if scale is None else Fraction(*scale),
         Fraction(*header["input_offset"]),
         tuple(header["input_shape"]),
+        tuple(Column(**_with_tuples(column)) for column in header.get("columns", ())),
+        known and TrainingRange(**known, **arrays_of("training_range")),
+        header.get("any_range", False),
     )
+
+
+def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
+    }
 
 
 def _members(network: Network) -> dict[str, bytes]:
     scale = network.input_scale
     header: dict[str, Any] = {
-        "version": VERSION,
+        "version": 1,
         "layers": len(network.layers),
         "input_scale": None if scale is None else scale.as_integer_ratio(),
         "input_offset": network.input_offset.as_integer_ratio(),
@@ -98,8 +108,15 @@ def _members(network: Network) -> dict[str, bytes]:
         "head": {"kind": _KINDS[type(network.head)]},
     }
     parts: dict[str, Any] = {f"layer{n}": layer for n, layer in enumerate(network.layers)}
+    parts |= {"encoder": network.encoder, "head": network.head}
+    # The lowest version that holds the network keeps its fingerprint, which bitstreams carry.
+    if network.columns or network.training_range or network.any_range:
+        columns = list(map(dataclasses.asdict, network.columns))
+        header |= {"version": 2, "columns": columns, "any_range": network.any_range}
+    if network.training_range:
+        header["training_range"], parts["training_range"] = {}, network.training_range
     arrays = {}
-    for name, part in (parts | {"encoder": network.encoder, "head": network.head}).items():
+    for name, part in parts.items():
         for field in dataclasses.fields(part):
             value = getattr(part, field.name)
             if isinstance(value, np.ndarray):

@@ -1,6 +1,7 @@
 """`Network`: what to compute. An encoder, layers of ±1 weights with thresholds, and a head."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.inputs import Column, TrainingRange
+from xnorforge.model.words import text_array
 
 Signs = NDArray[np.int8]
 Integers = NDArray[np.int64]
@@ -182,7 +185,9 @@ Head = BitsHead | ClassHead | ValueHead
 class Network:
     """The encoder sees `data * input_scale + input_offset`. A scale of None is unknown.
 
-    `input_shape` is the shape of one sample as the source declared it, if it did.
+    `input_shape` is the shape of one sample as the source declared it, if it did. `columns` and
+    `training_range` describe the data that it was made from, where that is known. With
+    `any_range`, data is never refused for lying in another range.
     """
 
     encoder: Encoder
@@ -191,6 +196,9 @@ class Network:
     input_scale: Fraction | None = Fraction(1)
     input_offset: Fraction = Fraction(0)
     input_shape: tuple[int, ...] = ()
+    columns: tuple[Column, ...] = ()
+    training_range: TrainingRange | None = None
+    any_range: bool = False
 
     def __post_init__(self) -> None:
         head, widths = self.head, self.widths
@@ -209,6 +217,12 @@ class Network:
             _require(longest < 512, "the input scale or offset is too large or too small")
         if self.input_shape:
             _require(math.prod(self.input_shape) == self.encoder.features, "wrong input shape")
+        if self.columns:
+            features = sum(column.features for column in self.columns)
+            _require(features == self.encoder.features, "the columns do not match the encoder")
+        if known := self.training_range:
+            for ends in (known.low, known.high):
+                _require_vector(ends, self.encoder.features, "ends of the training range")
         if names := self.class_names:
             classes = 2 if widths[-1] == 1 and not isinstance(head, ClassHead) else widths[-1]
             _require(len(names) == classes, f"{len(names)} class names for {classes} classes")
@@ -216,6 +230,16 @@ class Network:
             _require(len(set(names)) == classes, "two classes have the same name")
         if not isinstance(head, BitsHead):
             _require(self._largest_score(head) < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
+
+    def __repr__(self) -> str:
+        encoder = self.encoder
+        if isinstance(encoder, CutEncoder):
+            codes = f"{encoder.cuts.shape[1]}-cut"
+        else:
+            codes = f"{encoder.bits}-bit"
+        answers = {BitsHead: "bits", ClassHead: "a class", ValueHead: "values"}[type(self.head)]
+        shape = "-".join(map(str, self.widths))
+        return f"<Network {shape}: {encoder.features} {codes} features to {answers}>"
 
     def _largest_score(self, head: ClassHead | ValueHead) -> float:
         reach = abs(head.weights.astype(float)).sum(axis=1)
@@ -228,6 +252,18 @@ class Network:
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.head.names
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """Each class's own label: `network.labels[answers]`. Labels that were numbers still are."""
+        names = self.class_names
+        if not names:
+            return np.arange(self.widths[-1] if isinstance(self.head, ClassHead) else 2)
+        for kind in (int, float):
+            with suppress(ValueError):
+                if tuple(str(kind(name)) for name in names) == names:
+                    return np.array([kind(name) for name in names])
+        return text_array(names)
 
     @property
     def widths(self) -> tuple[int, ...]:

@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
+from xnorforge.model.columns import to_features, with_sound_names
 from xnorforge.model.constructions.fixed_point import Construction, lookup_head, require_finite
 from xnorforge.model.network import CutEncoder, Integers, Layer, Network, Reals
+from xnorforge.model.table import Table, as_array
 
 # Of the values' range, when they are not all whole numbers.
 DEFAULT_TOLERANCE = 1e-6
@@ -19,7 +21,9 @@ def from_table(
     There is one neuron for each of the 2**d inputs, and it fires for that input alone.
     Without a tolerance, whole numbers are exact and others lie within a millionth of their range.
     """
-    levels, outputs = require_finite(inputs, "inputs"), require_finite(values, "values")
+    table = as_array(inputs)
+    levels = require_finite(to_features(table, ()), "inputs")
+    outputs = require_finite(values, "values")
     if levels.ndim != 2 or outputs.ndim not in (1, 2) or len(levels) != len(outputs):
         raise InputError(
             "a table has one row of inputs for each row of values, "
@@ -31,7 +35,9 @@ def from_table(
     default = np.where(whole, 0, DEFAULT_TOLERANCE * np.ptp(outputs, axis=0))
     head, bound = lookup_head(outputs[rows].T, default if tolerance is None else tolerance)
     encoder = CutEncoder(np.full((levels.shape[1], 1), 0.5))
-    return Construction(Network(encoder, (matching_layer(levels[rows] > 0),), head), bound)
+    columns = with_sound_names(table.columns) if isinstance(table, Table) else ()
+    network = Network(encoder, (matching_layer(levels[rows] > 0),), head, columns=columns)
+    return Construction(network, bound)
 
 
 def matching_layer(patterns: ArrayLike) -> Layer:

@@ -10,6 +10,7 @@ import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.data.workbooks import is_workbook
 from xnorforge.model.reading import Array, read_npy_header, read_npz
 
 NPY, ZIP, GZIP, IDX = b"\x93NUMPY", b"PK", b"\x1f\x8b", b"\0\0"
@@ -23,7 +24,8 @@ def is_array_file(path: Path, start: bytes) -> bool:
     if start.startswith(GZIP):
         with gzip.open(path) as file:
             return file.read(2) == IDX
-    return start.startswith((NPY, ZIP + b"\3\4", ZIP + b"\5\6", IDX))
+    is_archive = start.startswith((ZIP + b"\3\4", ZIP + b"\5\6"))
+    return start.startswith((NPY, IDX)) or (is_archive and not is_workbook(path))
 
 
 def read_arrays(path: Path, start: bytes, key: str | None) -> tuple[Array, Array | None]:
@@ -32,8 +34,6 @@ def read_arrays(path: Path, start: bytes, key: str | None) -> tuple[Array, Array
         return _map_npy(path), None
     if not start.startswith(ZIP):
         return _read_idx(path, start.startswith(GZIP)), None
-    if path.suffix.lower() in (".xlsx", ".ods"):
-        raise InputError("spreadsheets are not read; save the sheet as CSV")
     arrays = read_npz(path, limits.DATA_BYTES)
     if key in arrays:
         return arrays[key], None

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from xnorforge.base.errors import InputError
+from xnorforge.model.columns import to_features
 from xnorforge.model.data import Samples
 from xnorforge.model.data.labels import expected_answers
 from xnorforge.model.encoding import as_samples
@@ -15,13 +16,15 @@ from xnorforge.model.reading import Array
 
 def fit_samples(samples: Samples, network: Network) -> Samples:
     """Data in the model's shape, and labels in the form of its answers."""
-    data, features = samples.data, network.encoder.features
+    data, features = to_features(samples.data, network.columns), network.encoder.features
     if samples.files:
         data = _arrange_pixels(data, features, network.input_shape)
     elif data.ndim == 2 and data.shape[1] != features and data.size != features:
         columns = data.shape[1]
         unlabelled = columns == features + 1 and samples.labels is None
         remedy = "; if one is the label, give --label-column first or last" if unlabelled else ""
+        if columns > features:
+            remedy += "; --drop-column leaves one out"
         raise InputError(f"each row has {columns} columns but the model takes {features}{remedy}")
     labels = None if samples.labels is None else expected_answers(network, samples.labels)
     return replace(samples, data=as_samples(network, data), labels=labels)

@@ -23,7 +23,7 @@ def fit_encoder(data: Array, images: bool, encoding: str | None, bits: int | Non
     if encoding == "integer":
         bits = bits or INTEGER_BITS
         limits.require_within(bits, limits.INPUT_BITS, "the number of bits in an integer input")
-        low, high = np.broadcast_to([_range(column) for column in columns], (features, 2)).T
+        low, high = (np.broadcast_to(ends, features) for ends in feature_ranges(columns))
         step = np.where(high > low, (high - low) / (2**bits - 1), 1)
         return IntegerEncoder(bits, False, low.copy(), step)
     if encoding == "cut":
@@ -35,6 +35,12 @@ def fit_encoder(data: Array, images: bool, encoding: str | None, bits: int | Non
         limits.require_within(features * bits, limits.WIDTH, "the number of inputs")
         cuts = np.array([_even_cuts(column, bits) for column in columns])
     return CutEncoder(np.broadcast_to(cuts, (features, cuts.shape[1])).copy())
+
+
+def feature_ranges(columns: Array) -> tuple[Reals, Reals]:
+    """The low and the high end of each, leaving out outliers."""
+    low, high = np.array([_range(column) for column in columns]).T
+    return low, high
 
 
 def _choose(columns: Array, images: bool, bits: int | None) -> str:

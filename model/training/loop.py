@@ -4,29 +4,25 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xnorforge.base.errors import InputError
-from xnorforge.model import golden, limits
-from xnorforge.model.encoding import refuse_values
-from xnorforge.model.network import BitsHead, CutEncoder, Encoder, Integers, Layer, Network
+from xnorforge.model.network import CutEncoder, Encoder, Integers, Network
 from xnorforge.model.reading import Array
-from xnorforge.model.training import batches
-from xnorforge.model.training.adam import Adam
+from xnorforge.model.training import batches, holdout
 from xnorforge.model.training.encoders import fit_encoder
-from xnorforge.model.training.export import fold_layers
-from xnorforge.model.training.latent import LatentNetwork
+from xnorforge.model.training.features import as_features, training_range
+from xnorforge.model.training.memory import require_room
+from xnorforge.model.training.run import CALIBRATION_SAMPLES, Lesson, Run
 from xnorforge.model.training.settings import Settings
-from xnorforge.model.training.tasks import choose_task
+from xnorforge.model.training.tasks import Regression, choose_task
+from xnorforge.model.training.teacher import MADE_UP_SAMPLES, Teacher, can_teach
 
 DEFAULT_EPOCHS = 200
 FEWEST_STEPS, MOST_STEPS = 10_000, 50_000
 CHECKPOINTS = 40
-CALIBRATION_SAMPLES = 10_000
+TRIAL_SHARE, TRIAL_STEPS = 0.25, 1000
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +31,9 @@ log = logging.getLogger(__name__)
 class Trained:
     """`score` is the `metric` that the golden model gives `network` on the rows `held_out`.
 
-    With nothing held out it is measured on the training rows. For real outputs, `error_bound`
-    is the most that fixed point can add to an error.
+    Those rows decide nothing in training, and `interval` is the score's 95% confidence interval.
+    With nothing held out the score is on the training rows, and has no interval. For real outputs,
+    `error_bound` is the most that fixed point can add to an error.
     """
 
     network: Network
@@ -45,121 +42,105 @@ class Trained:
     held_out: Integers
     error_bound: float | None
     interrupted: bool = False
+    interval: tuple[float, float] | None = None
 
 
 def train(
     data: ArrayLike,
     labels: ArrayLike,
     settings: Settings | None = None,
-    on_best: Callable[[Trained], None] | None = None,
+    on_checkpoint: Callable[[Trained], None] | None = None,
 ) -> Trained:
-    """Return the checkpoint that scores best, and pass each new best to `on_best` on the way.
+    """Return the last checkpoint, and pass each to `on_checkpoint` on the way.
 
-    Ctrl-C ends training early, with the best network so far marked `interrupted`.
+    Ctrl-C ends training early, with the latest checkpoint marked `interrupted`.
     """
-    run = _Run(_as_data(data), labels, settings or Settings())
-    best = None
+    training = _Training(data, labels, settings or Settings())
+    run, latest = training.run, None
     try:
-        for checkpoint in range(1, CHECKPOINTS + 1):
-            last_step = math.ceil(run.steps * checkpoint / CHECKPOINTS)
-            if last_step == run.adam.steps:
-                continue
-            loss = np.mean([run.step() for _ in range(run.adam.steps, last_step)])
-            latest = run.fold()
-            if best is None or run.task.at_least_as_good(latest.score, best.score):
-                best = latest
-                if on_best:
-                    on_best(best)
-            log.info(
-                "%3d%%  loss %.4f  %s %.4g  best %.4g",
-                *(100 * last_step // run.steps, loss, latest.metric, latest.score, best.score),
-            )
+        for step in sorted(
+            {math.ceil(run.steps * (n + 1) / CHECKPOINTS) for n in range(CHECKPOINTS)}
+        ):
+            loss = run.advance(step)
+            latest = training.checkpoint()
+            if on_checkpoint:
+                on_checkpoint(latest)
+            percent = 100 * step // run.steps
+            log.info("%3d%%  loss %.4f  %s %.4g", percent, loss, latest.metric, latest.score)
     except KeyboardInterrupt:
-        if best is None:
+        if latest is None:
             raise
-        return replace(best, interrupted=True)
-    assert best is not None
-    return best
+        return replace(latest, interrupted=True)
+    assert latest is not None
+    return latest
 
 
-class _Run:
-    def __init__(self, data: Array, labels: ArrayLike, settings: Settings) -> None:
-        self.settings, self.shape = settings, data.shape[1:]
-        self.rng = np.random.default_rng(settings.seed)
-        self.task = choose_task(labels, len(data), settings)
-        self.rows, self.held_out = _split(len(data), settings.validation, self.rng)
+class _Training:
+    def __init__(self, given: ArrayLike, labels: ArrayLike, settings: Settings) -> None:
+        self.settings, self.rng = settings, np.random.default_rng(settings.seed)
+        data, self.columns = as_features(given)
+        task = choose_task(labels, len(data), settings)
+        self.groups = holdout.equal_rows(data)
+        rows, self.held_out = holdout.split(self.groups, settings.validation, self.rng)
+        _note_copies(self.groups, self.held_out)
         shift = batches.default_shift(data) if settings.shift is None else settings.shift
+        images = shift > 0 or batches.is_images(data)
+        encoder = fit_encoder(data[rows], images, settings.encoding, settings.bits)
+        self.range = training_range(data[rows], images)
 
-        self.encoder, self.codes = _encode(data, self.rows, shift, settings)
-        widths = (self.encoder.width, *settings.hidden, self.task.outputs)
-        limits.require_within(max(widths), limits.WIDTH, "the width of a layer")
-        synapses = sum(a * b for a, b in pairwise(widths))
-        limits.require_within(synapses, limits.SYNAPSES, "the number of synapses")
-        # Moved images keep a large network from overfitting, but use up a small one's capacity.
-        moved_share = synapses / (synapses + len(self.rows))
-        self.shifter = batches.Shifter(self.codes, self.shape, shift, moved_share)
-        self.batches = batches.shuffled_rows(self.rows, self.rng)
-        self.latent = LatentNetwork(widths, self.task.binary_head, self.rng)
-        self.adam = Adam(self.latent.values.flat, self.latent.gradients.flat)
+        widths = (encoder.width, *settings.hidden, task.outputs)
+        is_regression = isinstance(task, Regression)
+        is_small = is_regression and not images and can_teach(data, self.groups[rows])
+        samples = len(data) + is_small * MADE_UP_SAMPLES
+        require_room(widths, samples, CALIBRATION_SAMPLES, is_regression)
 
-        per_epoch = batches.steps_per_epoch(len(self.rows))
-        self.steps = (settings.epochs or DEFAULT_EPOCHS) * per_epoch
+        per_epoch = batches.steps_per_epoch(len(rows))
+        steps = (settings.epochs or DEFAULT_EPOCHS) * per_epoch
         if settings.epochs is None:
-            self.steps = min(max(self.steps, FEWEST_STEPS), MOST_STEPS)
+            steps = min(max(steps, FEWEST_STEPS), MOST_STEPS)
         log.info(
             "%s with %s, on %s; %d samples and %d held out, %d epochs, shift %d",
-            *(type(self.task).__name__.lower(), "-".join(map(str, widths))),
-            *(_describe(self.encoder), len(self.rows), len(self.held_out)),
-            *(self.steps // per_epoch, shift),
+            *(type(task).__name__.lower(), "-".join(map(str, widths))),
+            *(_describe(encoder), len(rows), len(self.held_out), steps // per_epoch, shift),
         )
+        self.lesson = Lesson.of(encoder, data, task, rows)
+        lesson = self._better_lesson(data, steps) if is_small else self.lesson
+        self.run = Run(lesson, settings, shift, steps, self.rng)
 
-    def step(self) -> float:
-        rows = next(self.batches)
-        # Batch norm removes the difference between 0/1 codes and the ±1 that they stand for.
-        inputs = self.shifter(rows, self.rng).astype(np.float32)
-        loss = self.latent.differentiate(inputs, partial(self.task.loss, rows=rows))
-        cosine_decay = (1 + math.cos(math.pi * self.adam.steps / self.steps)) / 2
-        self.adam.step(self.settings.learning_rate * cosine_decay)
-        self.latent.clip()
-        return loss
+    def checkpoint(self) -> Trained:
+        network, error_bound = self.run.fold()
+        network = replace(network, columns=self.columns, training_range=self.range)
+        task, rows = self.lesson.task, self.held_out if len(self.held_out) else self.lesson.rows
+        samples = holdout.independent_samples(self.groups[rows])
+        score, interval = task.score(self.lesson.answers(network, rows), rows, samples)
+        trained = Trained(network, task.metric, score, self.held_out, error_bound)
+        return replace(trained, interval=interval) if len(self.held_out) else trained
 
-    def fold(self) -> Trained:
-        calibration = self.rows[:CALIBRATION_SAMPLES]
-        layers, outputs = fold_layers(self.latent, self.encoder, self.codes[calibration])
-        head, error_bound = self.task.head(self.latent, outputs, calibration)
-        network = Network(self.encoder, layers, head, input_shape=self.shape)
-        rows = self.held_out if len(self.held_out) else self.rows
-        answers = golden.decode(network, golden.evaluate(network, self.codes[rows]))
-        score = self.task.score(answers, rows)
-        return Trained(network, self.task.metric, score, self.held_out, error_bound)
-
-
-def _as_data(data: ArrayLike) -> Array:
-    try:
-        array = np.atleast_1d(data)
-    except ValueError as error:
-        raise InputError("every sample of the data must have the same shape") from error
-    if array.dtype.kind not in "biuf" or not array.size:
-        raise InputError(f"the data must be numbers, not {array.shape} of {array.dtype}")
-    array = array[:, None] if array.ndim == 1 else array
-    if array.dtype.kind == "f":
-        rows = array.reshape(len(array), -1)
-        refuse_values(~np.isfinite(rows), rows, 0, "is not a finite number")
-    return array
+    def _better_lesson(self, data: Array, steps: int) -> Lesson:
+        """A teacher's samples, if it beats a short trial run on rows that neither has seen."""
+        lesson, task, rows = self.lesson, self.lesson.task, self.lesson.rows
+        assert isinstance(task, Regression)
+        teacher = Teacher(data[rows], task.values[rows], self.groups[rows])
+        seen, unseen = holdout.split(self.groups[rows], TRIAL_SHARE, self.rng)
+        trial = Run(lesson.only(rows[seen]), self.settings, 0, min(steps, TRIAL_STEPS), self.rng)
+        trial.advance(trial.steps)
+        answers = lesson.answers(trial.fold()[0], rows[unseen])
+        if task.cost(answers, rows[unseen]) <= task.cost(teacher.left_out[unseen], rows[unseen]):
+            return lesson
+        log.info("the samples are few, so the network learns from a smooth fit to them")
+        made_up, values = teacher.make_up(self.rng)
+        taught = Regression(values, self.settings.tolerance)
+        return Lesson.of(lesson.encoder, made_up, taught, np.arange(len(values)))
 
 
-def _split(samples: int, share: float, rng: np.random.Generator) -> tuple[Integers, Integers]:
-    held_out, rows = np.split(rng.permutation(samples), [round(samples * share)])
-    if len(rows) < 2:
-        raise InputError(f"training needs 2 samples or more, and has {len(rows)} of {samples}")
-    return rows, np.sort(held_out)
-
-
-def _encode(data: Array, rows: Integers, shift: int, settings: Settings) -> tuple[Encoder, Array]:
-    images = shift > 0 or batches.is_images(data)
-    encoder = fit_encoder(data[rows], images, settings.encoding, settings.bits)
-    stand_in = Layer(np.ones((1, encoder.width), np.int8), np.zeros(1, np.int64))
-    return encoder, golden.encode(Network(encoder, (stand_in,), BitsHead()), data)
+def _note_copies(groups: Integers, held_out: Integers) -> None:
+    distinct = int(groups.max()) + 1
+    if len(held_out) and 2 * distinct <= len(groups):
+        log.warning(
+            "only %d samples differ, and %d of those are held out with all their copies; "
+            "--validation 0 trains on every one",
+            *(distinct, len(np.unique(groups[held_out]))),
+        )
 
 
 def _describe(encoder: Encoder) -> str:

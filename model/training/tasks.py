@@ -1,23 +1,31 @@
 """Classification and regression: each has its targets, its loss, its head and its score."""
 
+import logging
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
 from xnorforge.model.constructions import fixed_point_head
-from xnorforge.model.data.labels import tidy_labels
+from xnorforge.model.data.labels import MOST_NUMBERED_CLASSES, is_text, tidy_labels
 from xnorforge.model.network import ClassHead, Integers, ValueHead
 from xnorforge.model.reading import Array
+from xnorforge.model.training.holdout import accuracy_interval, rmse_interval
 from xnorforge.model.training.latent import Floats, LatentNetwork
 from xnorforge.model.training.settings import Settings
+from xnorforge.model.words import distinct_words, merge_spellings, shown
 
-# More distinct whole numbers than this are taken for a quantity.
-MOST_NUMBERED_CLASSES = 100
+# More words than this, if few of them come twice, are not classes.
+MOST_LONE_WORDS = 30
 # Of each output's standard deviation.
 DEFAULT_TOLERANCE = 0.01
 RIDGE = 1.0
 # The share of each label that is spread over all classes.
 SMOOTHING = 0.1
+# A score, and its 95% interval.
+Score = tuple[float, tuple[float, float]]
+
+log = logging.getLogger(__name__)
 
 
 class Classification:
@@ -29,12 +37,12 @@ class Classification:
     def __init__(self, labels: Array) -> None:
         if labels.ndim != 1:
             raise InputError(f"a sample has one class, but the labels have shape {labels.shape}")
-        classes, self.targets = np.unique(labels, return_inverse=True)
+        classes, self.targets = _find_classes(labels)
         self.outputs = len(classes)
         if self.outputs < 2:
             raise InputError(f"every label is {classes[0]}; training needs two classes or more")
-        numbered = classes.tolist() == list(range(self.outputs))
-        self.names = () if numbered else tuple(map(str, classes.tolist()))
+        numbered = classes == list(range(self.outputs))
+        self.names = () if numbered else tuple(map(str, classes))
 
     def loss(self, outputs: Floats, rows: Integers) -> tuple[float, Floats]:
         """Softmax cross-entropy with smoothed labels, and its gradient."""
@@ -49,11 +57,9 @@ class Classification:
         weights = latent.head_weights.T.astype(np.int8)
         return ClassHead(weights, np.ones(self.outputs, np.int64), offsets, self.names), None
 
-    def score(self, answers: Array, rows: Integers) -> float:
-        return float((answers == self.targets[rows]).mean())
-
-    def at_least_as_good(self, score: float, other: float) -> bool:
-        return score >= other
+    def score(self, answers: Array, rows: Integers, samples: float) -> Score:
+        accuracy = float((answers == self.targets[rows]).mean())
+        return accuracy, accuracy_interval(accuracy, samples)
 
 
 class Regression:
@@ -63,7 +69,7 @@ class Regression:
     binary_head = False
 
     def __init__(self, labels: Array, tolerance: float | None) -> None:
-        if labels.dtype.kind == "U":
+        if is_text(labels):
             raise InputError(f"regression needs numbers, but the first label is {labels.flat[0]}")
         self.values = labels.reshape(len(labels), -1).astype(np.float64)
         self.outputs = self.values.shape[1]
@@ -86,21 +92,22 @@ class Regression:
         weights = np.linalg.solve(gram, x.T @ (y - self.mean)).T
         return fixed_point_head(weights, y.mean(axis=0) - weights @ centre, self.tolerance)
 
-    def score(self, answers: Array, rows: Integers) -> float:
-        return float(np.sqrt(np.square(answers - self.values[rows]).mean()))
+    def score(self, answers: Array, rows: Integers, samples: float) -> Score:
+        squares = np.square(answers - self.values[rows]).mean(axis=1)
+        return float(np.sqrt(squares.mean())), rmse_interval(squares, samples)
 
-    def at_least_as_good(self, score: float, other: float) -> bool:
-        return score <= other
+    def cost(self, answers: Array, rows: Integers) -> float:
+        """The squared error, with every output in its own units."""
+        errors = (answers - self.values[rows]) / np.where(self.spread, self.spread, 1)
+        return float(np.square(errors).sum())
 
 
 Task = Classification | Regression
 
 
 def choose_task(given: ArrayLike, samples: int, settings: Settings) -> Task:
-    array = np.asarray(given)
     try:
-        # pandas keeps text as objects.
-        labels = tidy_labels(array.astype(str) if array.dtype == object else array, samples)
+        labels = tidy_labels(np.asarray(given), samples)
     except InputError as error:
         raise InputError(f"the labels: {error}") from error
     if settings.task != "regress" and _is_one_hot(labels):
@@ -110,6 +117,25 @@ def choose_task(given: ArrayLike, samples: int, settings: Settings) -> Task:
     if settings.tolerance is not None:
         raise InputError("a tolerance is for regression, but these labels are taken as classes")
     return Classification(labels)
+
+
+def _find_classes(labels: Array) -> tuple[list[object], Integers]:
+    """The sorted classes, and each sample's."""
+    if not is_text(labels):
+        numbers, targets = np.unique(labels, return_inverse=True)
+        return numbers.tolist(), targets
+    words, codes = distinct_words(labels.tolist())
+    names, targets = merge_spellings(words, codes)
+    if len(names) > max(MOST_LONE_WORDS, len(labels) // 2):
+        raise InputError(
+            f"the {len(labels)} labels are {len(names)} different texts such as {shown(words[0])}, "
+            "too many for classes; check --label-column, and write a quantity as a plain number"
+        )
+    for code, word in enumerate(words if len(names) < len(words) else ()):
+        if word not in names:
+            name = names[targets[np.argmax(codes == code)]]
+            log.warning("the label %s is taken for %s", shown(word), shown(name))
+    return list(names), targets
 
 
 def _is_one_hot(labels: Array) -> bool:

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import native
+from xnorforge.model.columns import to_features
 from xnorforge.model.constructions import from_table, weight_bits
 from xnorforge.model.data import read_samples
 from xnorforge.model.network import ValueHead
-from xnorforge.tools.options.data import require_new_file
+from xnorforge.model.table import Table
+from xnorforge.tools.options.data import add_table_options, require_new_file
 from xnorforge.tools.verbs import Outcome
 
 
@@ -29,18 +31,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="T",
         help="the largest error (default: 0 for whole numbers, else a millionth of their range)",
     )
+    add_table_options(parser)
     parser.add_argument("-o", "--out", required=True, type=Path, metavar="M.npz")
 
 
 def run(args: argparse.Namespace) -> Outcome:
     require_new_file(args.out, args)
-    table = read_samples(args.data).data
+    table = read_samples(args.data, header=args.header, drop_column=args.drop_column).data
     if table.ndim != 2 or not 0 < args.values < table.shape[1]:
         raise InputError(
             f"{args.data} has shape {table.shape}; it needs columns of inputs, "
             f"then {args.values} of values, and at least one of each"
         )
-    built = from_table(table[:, : -args.values], table[:, -args.values :], args.tolerance)
+    numbers = to_features(table, ())
+    inputs, values = numbers[:, : -args.values], numbers[:, -args.values :]
+    if isinstance(table, Table):
+        inputs = Table.of(inputs, table.columns[: -args.values])
+    built = from_table(inputs, values, args.tolerance)
     network, bound = built.network, built.error_bound
     native.save(network, args.out)
     assert isinstance(network.head, ValueHead)

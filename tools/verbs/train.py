@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> Outcome:
             f"{args.data} has no labels; give --labels, or --label-column last for a table"
         )
     trained = train(
-        samples.data, samples.labels, settings, lambda best: native.save(best.network, args.out)
+        samples.data, samples.labels, settings, lambda last: native.save(last.network, args.out)
     )
     # Ctrl-C may have cut the last save short.
     native.save(trained.network, args.out)
@@ -65,8 +65,12 @@ def _report(trained: Trained, path: Path) -> Outcome:
         "widths": network.widths,
         "held_out": held_out,
         trained.metric: trained.score,
+        "interval": trained.interval,
     }
     where = f"{held_out} held-out samples" if held_out else "the training samples"
+    if trained.interval:
+        form = "{:.4g} to {:.4g}" if trained.metric == "rmse" else "{:.1%} to {:.1%}"
+        where += f" (95% confidence interval {form.format(*trained.interval)})"
     if isinstance(network.head, ValueHead):
         bits, bound = weight_bits(network.head), trained.error_bound
         facts |= {"weight_bits": bits, "error_bound": bound}

@@ -1,0 +1,110 @@
+"""From a table's columns to a model's features: by name where both have names, else in order."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from xnorforge.base.errors import InputError
+from xnorforge.model.inputs import Column
+from xnorforge.model.reading import Array
+from xnorforge.model.table import Table
+from xnorforge.model.words import find_words, shown, spelling
+
+UNIT = re.compile(r"\s*([(\[].*[)\]]|°\w?|%)$")
+
+log = logging.getLogger(__name__)
+
+
+def to_features(data: Array, wanted: Sequence[Column]) -> Array:
+    """A plain array of what a model with the `wanted` columns takes. It may know of none."""
+    features = sum(column.features for column in wanted)
+    if not isinstance(data, Table):
+        if data.ndim not in (1, 2) or not features != data.shape[-1] == len(wanted) > 0:
+            return data
+        data = Table.of(np.atleast_2d(data), [Column()] * len(wanted))
+    cells, given = np.asarray(data), data.columns
+    used = [column for column in wanted if column.features]
+    if any(column.name for column in used) and any(column.name for column in given):
+        places = _by_name(used, given)
+    elif len(given) == len(wanted):
+        places = [index for index, column in enumerate(wanted) if column.features]
+    elif len(given) == len(used):
+        places = list(range(len(used)))
+    else:
+        # The width is for the caller to judge.
+        used, places = [Column()] * len(given), list(range(len(given)))
+    pairs = list(zip(used, places, strict=True))
+    for column, place in pairs:
+        if not column.categories:
+            _require_numbers(cells[:, place], given[place], place)
+    if not any(column.categories for column in used):
+        return cells if places == list(range(len(given))) else cells.take(places, axis=1)
+    return np.column_stack([_features(data, place, column) for column, place in pairs])
+
+
+def with_sound_names(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """The columns, without their names unless these tell all that are used apart."""
+    names = [column.name for column in columns if column.features]
+    if all(names) and len(set(names)) == len(names):
+        return tuple(columns)
+    if any(names):
+        log.warning("some columns share a name or have none, so the model takes them in order")
+    return tuple(Column("", column.categories, column.ignored) for column in columns)
+
+
+def _by_name(used: Sequence[Column], given: Sequence[Column]) -> list[int]:
+    names = [column.name for column in given]
+    found = find_words([column.name for column in used], names)
+    places = []
+    for column, place in zip(used, found, strict=True):
+        if place is None:
+            place = _with_or_without_unit(column.name, names)
+            if place is None or place in found or place in places:
+                raise InputError(
+                    f"the model needs a column named {column.name!r}, and the data has "
+                    f"{shown(*names)}; name the columns {shown(*(each.name for each in used))}"
+                )
+            log.warning("column %r is taken for the model's %r", names[place], column.name)
+        places.append(place)
+    if len(set(names)) < len(names):
+        for name in (names[place] for place in places if names.count(names[place]) > 1):
+            raise InputError(f"{names.count(name)} columns are named {name!r}; rename all but one")
+    return places
+
+
+def _with_or_without_unit(wanted: str, names: Sequence[str]) -> int | None:
+    """Two different units do not match."""
+    places = [
+        place
+        for place, name in enumerate(names)
+        if spelling(UNIT.sub("", name)) == spelling(wanted)
+        or spelling(UNIT.sub("", wanted)) == spelling(name)
+    ]
+    return places[0] if len(places) == 1 else None
+
+
+def _require_numbers(cells: Array, column: Column, place: int) -> None:
+    if column.categories and len(cells):
+        raise InputError(
+            f"{column.title(place)} holds text such as {shown(column.categories[int(cells[0])])}, "
+            "where numbers are needed; for labels give --label-column, or leave it out with "
+            "--drop-column"
+        )
+
+
+def _features(table: Table, place: int, wanted: Column) -> Array:
+    cells, given = table[:, place], table.columns[place]
+    if not wanted.categories:
+        return np.asarray(cells)
+    values, codes = np.unique(cells, return_inverse=True)
+    words = [given.categories[int(v)] if given.categories else f"{v:.15g}" for v in values]
+    found = find_words(words, wanted.categories)
+    if None in found:
+        row = int(np.argmax(np.array([index is None for index in found])[codes]))
+        raise InputError(
+            f"sample {row + 1}, {given.title(place)}: the model was not trained on "
+            f"{shown(words[codes[row]])}; it knows {shown(*wanted.categories)}"
+        )
+    return np.asarray(np.eye(len(wanted.categories))[np.array(found, np.int64)[codes]])

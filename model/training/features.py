@@ -1,0 +1,93 @@
+"""From the user's data to features, and what the model will remember of both."""
+
+import logging
+import re
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xnorforge.base.errors import InputError
+from xnorforge.model.blocks import blocks
+from xnorforge.model.columns import to_features, with_sound_names
+from xnorforge.model.encoding import refuse_values
+from xnorforge.model.inputs import Column, TrainingRange
+from xnorforge.model.reading import Array
+from xnorforge.model.table import Table, as_array, is_id_name
+from xnorforge.model.training.encoders import feature_ranges
+from xnorforge.model.words import is_missing, merge_spellings, shown
+
+MOST_CATEGORIES = 64
+DATE_OR_TIME = re.compile(
+    r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}|\d{4}-\d\d$|\d:\d\d|\d\.? [^\W\d]{3,9}\.? \d{4}|\w \d\d?, \d{4}"
+)
+# Fewer values than this may all differ, or count the rows, by chance.
+FEWEST_IDS = 10
+# The share of samples that may peak below the least peak.
+FAINTEST = 0.01
+
+log = logging.getLogger(__name__)
+
+
+def as_features(data: ArrayLike) -> tuple[Array, tuple[Column, ...]]:
+    """The features, one sample a row, and the columns that they came from if it was a table."""
+    array = np.atleast_1d(as_array(data))
+    if not array.size:
+        raise InputError(f"the data must be numbers, not an empty array of shape {array.shape}")
+    columns: tuple[Column, ...] = ()
+    if isinstance(array, Table):
+        columns = with_sound_names([_column(array, index) for index in range(array.shape[1])])
+        if all(column.ignored for column in columns):
+            raise InputError("every column of the data only numbers its rows")
+        array = to_features(array, columns)
+    array = array[:, None] if array.ndim == 1 else array
+    if array.dtype.kind == "f":
+        for start, block in blocks(array):
+            refuse_values(~np.isfinite(block), block, start, "is not a finite number")
+    return array, columns
+
+
+def training_range(data: Array, images: bool) -> TrainingRange:
+    rows = data.reshape(len(data), -1)
+    peaks = np.maximum(rows.max(axis=1).astype(np.float64), -rows.min(axis=1).astype(np.float64))
+    least_peak = np.quantile(peaks[peaks > 0], FAINTEST) if peaks.any() else 0
+    if images:
+        low, high = (np.full(rows.shape[1], float(end)) for end in (rows.min(), rows.max()))
+    else:
+        low, high = feature_ranges(rows.T)
+    return TrainingRange(low, high, float(least_peak))
+
+
+def _column(table: Table, index: int) -> Column:
+    given, cells = table.columns[index], table[:, index]
+    title = given.title(index)
+    if not given.categories:
+        ignored = table.shape[1] > 1 and _numbers_rows(given.name, cells)
+        if ignored:
+            log.warning("%s only numbers the rows, so it is left out", title)
+        return Column(given.name, ignored=ignored)
+    words, _ = merge_spellings(given.categories, cells.astype(np.int64))
+    if fault := _not_categories(words, len(cells)):
+        option = f"--drop-column {given.name!r}" if given.name else "--drop-column and its index"
+        raise InputError(f"{title} holds {fault}; leave it out with {option}, or make it numbers")
+    log.info("%s has %d categories, a feature for each: %s", title, len(words), shown(*words))
+    return Column(given.name, tuple(words))
+
+
+def _numbers_rows(name: str, cells: Array) -> bool:
+    """Whole numbers that all differ, and are named as an id or count the rows from 0 or 1."""
+    if len(cells) < FEWEST_IDS or (cells != np.rint(cells)).any():
+        return False
+    values = np.unique(cells)
+    counts_rows = values[0] in (0, 1) and values[-1] - values[0] == len(cells) - 1
+    return len(values) == len(cells) and bool(counts_rows or is_id_name(name))
+
+
+def _not_categories(words: list[str], samples: int) -> str | None:
+    filled = [word for word in words if not is_missing(word)]
+    if not filled:
+        return "no values"
+    if all(DATE_OR_TIME.search(word) for word in filled):
+        return f"dates or times such as {shown(filled[0])}"
+    if len(words) > min(MOST_CATEGORIES, max(samples // 2, FEWEST_IDS)):
+        return f"{len(words)} different texts such as {shown(filled[0])}, too many for categories"
+    return None
