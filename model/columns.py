@@ -19,29 +19,20 @@ log = logging.getLogger(__name__)
 
 def to_features(data: Array, wanted: Sequence[Column]) -> Array:
     """A plain array of what a model with the `wanted` columns takes. It may know of none."""
-    features = sum(column.features for column in wanted)
     if not isinstance(data, Table):
-        if data.ndim not in (1, 2) or not features != data.shape[-1] == len(wanted) > 0:
+        features = sum(column.features for column in wanted)
+        if not wanted or data.ndim != 2 or data.shape[1] != len(wanted) or len(wanted) == features:
             return data
-        data = Table.of(np.atleast_2d(data), [Column()] * len(wanted))
-    cells, given = np.asarray(data), data.columns
-    used = [column for column in wanted if column.features]
-    if any(column.name for column in used) and any(column.name for column in given):
-        places = _by_name(used, given)
-    elif len(given) == len(wanted):
-        places = [index for index, column in enumerate(wanted) if column.features]
-    elif len(given) == len(used):
-        places = list(range(len(used)))
-    else:
-        # The width is for the caller to judge.
-        used, places = [Column()] * len(given), list(range(len(given)))
-    pairs = list(zip(used, places, strict=True))
+        data = Table.of(data, [Column()] * len(wanted))
+    cells, pairs = np.asarray(data), _match(data, wanted)
+    finite = np.isfinite(cells).all(axis=0)
     for column, place in pairs:
-        if not column.categories:
-            _require_numbers(cells[:, place], given[place], place)
-    if not any(column.categories for column in used):
-        return cells if places == list(range(len(given))) else cells.take(places, axis=1)
-    return np.column_stack([_features(data, place, column) for column, place in pairs])
+        if not column.categories and (data.columns[place].categories or not finite[place]):
+            _refuse_cells(cells[:, place], data.columns[place], place)
+    if any(column.categories for column, _ in pairs):
+        return np.column_stack([_features(data, place, column) for column, place in pairs])
+    places = [place for _, place in pairs]
+    return cells if places == list(range(cells.shape[1])) else cells.take(places, axis=1)
 
 
 def with_sound_names(columns: Sequence[Column]) -> tuple[Column, ...]:
@@ -52,6 +43,24 @@ def with_sound_names(columns: Sequence[Column]) -> tuple[Column, ...]:
     if any(names):
         log.warning("some columns share a name or have none, so the model takes them in order")
     return tuple(Column("", column.categories, column.ignored) for column in columns)
+
+
+def _match(table: Table, wanted: Sequence[Column]) -> list[tuple[Column, int]]:
+    """Each column that the model uses, with its place in the table."""
+    given, used = table.columns, [column for column in wanted if column.features]
+    if any(column.name for column in used) and any(column.name for column in given):
+        return list(zip(used, _by_name(used, given), strict=True))
+    ids = [place for place, column in enumerate(wanted) if column.ignored]
+    if len(given) == len(wanted) and all(are_ids(table[:, place]) for place in ids):
+        return [(column, place) for place, column in enumerate(wanted) if column.features]
+    # Any other width is for the caller to judge.
+    in_order = used if len(given) == len(used) else [Column()] * len(given)
+    return [(column, place) for place, column in enumerate(in_order)]
+
+
+def are_ids(cells: Array) -> bool:
+    """Whether these are whole numbers that all differ."""
+    return bool((cells == np.rint(cells)).all()) and len(np.unique(cells)) == len(cells)
 
 
 def _by_name(used: Sequence[Column], given: Sequence[Column]) -> list[int]:
@@ -85,13 +94,17 @@ def _with_or_without_unit(wanted: str, names: Sequence[str]) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def _require_numbers(cells: Array, column: Column, place: int) -> None:
-    if column.categories and len(cells):
+def _refuse_cells(cells: Array, column: Column, place: int) -> None:
+    if not column.categories:
+        row = np.argmin(np.isfinite(cells))
         raise InputError(
-            f"{column.title(place)} holds text such as {shown(column.categories[int(cells[0])])}, "
-            "where numbers are needed; for labels give --label-column, or leave it out with "
-            "--drop-column"
+            f"sample {row + 1}, {column.title(place)}: the cell is empty or not a finite number; "
+            "mend it or remove the sample"
         )
+    raise InputError(
+        f"{column.title(place)} holds text such as {shown(column.categories[0])}, where numbers "
+        "are needed; for labels give --label-column, or leave it out with --drop-column"
+    )
 
 
 def _features(table: Table, place: int, wanted: Column) -> Array:

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.model.network import CutEncoder, Network, Reals
+from xnorforge.model.network import CutEncoder, IntegerEncoder, Network, Reals
 from xnorforge.model.reading import Array
 
 OVERRIDE = "if the data is right as it is, give --any-range"
@@ -75,9 +75,11 @@ def _expected(network: Network) -> _Expected:
     turn = np.median((low + high)[known_ends]) / 2
     peak = float(np.median(np.maximum(low, -high)[known_ends]))
     usual = _usual_range(low[known_ends].min(), high[known_ends].max())
-    if network.encoder.features >= SMALLEST_IMAGE and LOWEST_BYTE_TURN <= turn <= 255:
-        peak, usual = 255, BYTES
     encoder = network.encoder
+    if encoder.features >= SMALLEST_IMAGE and LOWEST_BYTE_TURN <= turn <= 255:
+        peak, usual = 255, BYTES
+    elif 127 <= turn <= 128:
+        usual = BYTES
     if isinstance(encoder, CutEncoder):
         margin = FAR_BEYOND_QUANTISER if encoder.cuts.shape[1] > 2 else np.inf
     else:
@@ -90,11 +92,11 @@ def _expected(network: Network) -> _Expected:
 def _turns(network: Network) -> tuple[Reals, Reals]:
     """For each feature, or for all, the values beyond which its code changes no more."""
     encoder = network.encoder
-    if isinstance(encoder, CutEncoder) or encoder.cuts is not None:
-        cuts = encoder.cuts
+    if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
+        seen = encoder.origin[:, None] + np.outer(encoder.step, [encoder.lowest, encoder.highest])
     else:
-        cuts = encoder.origin[:, None] + np.outer(encoder.step, [encoder.lowest, encoder.highest])
-    cuts = _unscaled(network, cuts)
+        seen = np.asarray(encoder.cuts)
+    cuts = _unscaled(network, seen)
     finite = np.isfinite(cuts)
     return cuts.min(1, where=finite, initial=np.inf), cuts.max(1, where=finite, initial=-np.inf)
 
@@ -130,9 +132,10 @@ def _far_outside(rows: Reals, expected: _Expected, network: Network) -> str | No
     room = np.where(high > low, expected.margin * (high - low), np.inf)
     far = (rows < low - room) | (rows > high + room)
     most = max(len(rows) // 2 + 1, min(len(rows), FEWEST_ROWS))
-    if (far.mean(axis=1) >= FAR_SHARE_OF_ROW).sum() < most:
-        if len(rows) < FEWEST_ROWS or far.sum(axis=0).max() < most:
-            return None
+    has_far_rows = (far.mean(axis=1) >= FAR_SHARE_OF_ROW).sum() >= most
+    has_far_feature = len(rows) >= FEWEST_ROWS and far.sum(axis=0).max() >= most
+    if not has_far_rows and not has_far_feature:
+        return None
     feature = int(far.sum(axis=0).argmax())
     values = rows[:, feature]
     return (

@@ -89,10 +89,9 @@ def _by_file(rows: list[Row], files: Sequence[str]) -> tuple[int, list[Row]] | N
     # A Windows path may have either slash.
     paths = [PureWindowsPath(file) for file in files]
     if key is None:
-        stems = [(path.stem,) for path in paths]
-        listed = [(row.cells[0],) for row in rows]
-        are_stems = len(last) > 1 and len(set(stems) & set(listed)) == len(files)
-        return (0, _join(rows, listed, stems, files)) if are_stems else None
+        stems, ids = [path.stem for path in paths], [row.cells[0] for row in rows]
+        are_stems = len(last) > 1 and len(set(stems) & set(ids)) == len(files)
+        return (0, _join(rows, ids, stems, files)) if are_stems else None
     depth = min(len(PureWindowsPath(last[key]).parts), *(len(path.parts) for path in paths))
     while len({path.parts[-depth:] for path in paths}) < len(paths):
         depth += 1

@@ -3,7 +3,7 @@
 import logging
 import math
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -92,7 +92,8 @@ class _Body:
         return self._read_rows(chain(top, rest))
 
     def _read_clean(self, contents: bytes, above: int) -> Array:
-        coders = {index: partial(_code, codes) for index, codes in self.codes.items()}
+        converters: dict[int | str, Callable[[str], int]] = dict.fromkeys(self.unread, len)
+        converters |= {index: partial(_code, codes) for index, codes in self.codes.items()}
         # Integers are parsed far faster than floats. Before 2.3, numpy cast what was not one.
         is_whole = b"." not in contents[: 1 << 20]
         cells = np.loadtxt(
@@ -100,7 +101,7 @@ class _Body:
             np.int32 if is_whole else np.float64,
             comments=None,
             delimiter=self.delimiter,
-            converters={**dict.fromkeys(self.unread, len), **coders},
+            converters=converters,
             skiprows=above,
             ndmin=2,
             quotechar='"',

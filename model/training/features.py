@@ -2,23 +2,29 @@
 
 import logging
 import re
+from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
 from xnorforge.model.blocks import blocks
-from xnorforge.model.columns import to_features, with_sound_names
+from xnorforge.model.columns import are_ids, to_features, with_sound_names
 from xnorforge.model.encoding import refuse_values
 from xnorforge.model.inputs import Column, TrainingRange
 from xnorforge.model.reading import Array
 from xnorforge.model.table import Table, as_array, is_id_name
 from xnorforge.model.training.encoders import feature_ranges
+from xnorforge.model.training.tasks import Classification
 from xnorforge.model.words import is_missing, merge_spellings, shown
 
 MOST_CATEGORIES = 64
 DATE_OR_TIME = re.compile(
-    r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}|\d{4}-\d\d$|\d:\d\d|\d\.? [^\W\d]{3,9}\.? \d{4}|\w \d\d?, \d{4}"
+    r"""\d{1,4}([-/.])\w{1,3}\1\d{1,4} | ^\d{4}-\d\d$  # 31/12/2024, 31-Dec-24, 2024-12
+    | \d\.?\s[^\W\d]{3,9}\.?\s\d{4} | \s\d\d?,\s\d{4}  # 31 December 2024, Dec 31, 2024
+    | \d:\d\d""",
+    re.VERBOSE,
 )
 # Fewer values than this may all differ, or count the rows, by chance.
 FEWEST_IDS = 10
@@ -44,6 +50,19 @@ def as_features(data: ArrayLike) -> tuple[Array, tuple[Column, ...]]:
         for start, block in blocks(array):
             refuse_values(~np.isfinite(block), block, start, "is not a finite number")
     return array, columns
+
+
+def refuse_labels_as_feature(data: Array, columns: Sequence[Column], task: Classification) -> None:
+    """A table that still holds its column of labels would score perfectly, and learn nothing."""
+    ends = accumulate(column.features for column in columns)
+    for index, (column, end) in enumerate(zip(columns, ends, strict=True)):
+        if not column.categories or column.categories != task.names:
+            continue
+        if (data[:, end - column.features : end].argmax(axis=1) == task.targets).all():
+            raise InputError(
+                f"{column.title(index)} of the data holds the labels; leave it out with "
+                "--drop-column, or give it as --label-column"
+            )
 
 
 def training_range(data: Array, images: bool) -> TrainingRange:
@@ -75,11 +94,8 @@ def _column(table: Table, index: int) -> Column:
 
 def _numbers_rows(name: str, cells: Array) -> bool:
     """Whole numbers that all differ, and are named as an id or count the rows from 0 or 1."""
-    if len(cells) < FEWEST_IDS or (cells != np.rint(cells)).any():
-        return False
-    values = np.unique(cells)
-    counts_rows = values[0] in (0, 1) and values[-1] - values[0] == len(cells) - 1
-    return len(values) == len(cells) and bool(counts_rows or is_id_name(name))
+    counts_rows = cells.min() in (0, 1) and np.ptp(cells) == len(cells) - 1
+    return len(cells) >= FEWEST_IDS and bool(counts_rows or is_id_name(name)) and are_ids(cells)
 
 
 def _not_categories(words: list[str], samples: int) -> str | None:

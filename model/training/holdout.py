@@ -22,7 +22,7 @@ def equal_rows(data: Array) -> Integers:
 
 
 def split(groups: Integers, share: float, rng: np.random.Generator) -> tuple[Integers, Integers]:
-    """The samples to train on, shuffled, and at most `share` held out. No group is on both sides."""
+    """The samples to train on, shuffled, and at most `share` held out, in whole groups."""
     sizes, wanted = np.bincount(groups), round(len(groups) * share)
     order = rng.permutation(len(groups))
     _, firsts = np.unique(groups[order], return_index=True)

@@ -12,11 +12,11 @@ from xnorforge.model.network import CutEncoder, Encoder, Integers, Network
 from xnorforge.model.reading import Array
 from xnorforge.model.training import batches, holdout
 from xnorforge.model.training.encoders import fit_encoder
-from xnorforge.model.training.features import as_features, training_range
+from xnorforge.model.training.features import as_features, refuse_labels_as_feature, training_range
 from xnorforge.model.training.memory import require_room
 from xnorforge.model.training.run import CALIBRATION_SAMPLES, Lesson, Run
 from xnorforge.model.training.settings import Settings
-from xnorforge.model.training.tasks import Regression, choose_task
+from xnorforge.model.training.tasks import Classification, Regression, choose_task
 from xnorforge.model.training.teacher import MADE_UP_SAMPLES, Teacher, can_teach
 
 DEFAULT_EPOCHS = 200
@@ -57,10 +57,9 @@ def train(
     """
     training = _Training(data, labels, settings or Settings())
     run, latest = training.run, None
+    stops = {math.ceil(run.steps * count / CHECKPOINTS) for count in range(1, CHECKPOINTS + 1)}
     try:
-        for step in sorted(
-            {math.ceil(run.steps * (n + 1) / CHECKPOINTS) for n in range(CHECKPOINTS)}
-        ):
+        for step in sorted(stops):
             loss = run.advance(step)
             latest = training.checkpoint()
             if on_checkpoint:
@@ -80,6 +79,8 @@ class _Training:
         self.settings, self.rng = settings, np.random.default_rng(settings.seed)
         data, self.columns = as_features(given)
         task = choose_task(labels, len(data), settings)
+        if isinstance(task, Classification):
+            refuse_labels_as_feature(data, self.columns, task)
         self.groups = holdout.equal_rows(data)
         rows, self.held_out = holdout.split(self.groups, settings.validation, self.rng)
         _note_copies(self.groups, self.held_out)
