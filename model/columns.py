@@ -25,7 +25,7 @@ def to_features(data: Array, wanted: Sequence[Column]) -> Array:
             return data
         data = Table.of(data, [Column()] * len(wanted))
     cells, pairs = np.asarray(data), _match(data, wanted)
-    finite = np.isfinite(cells).all(axis=0)
+    finite = np.asarray(np.isfinite(cells).all(axis=0))
     for column, place in pairs:
         if not column.categories and (data.columns[place].categories or not finite[place]):
             _refuse_cells(cells[:, place], data.columns[place], place)

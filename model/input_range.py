@@ -161,7 +161,9 @@ def _remedy(network: Network, rows: Reals, expected: _Expected) -> str:
     gain = Fraction(usual[1] - usual[0], found[1] - found[0])
     scale = network.input_scale or 1
     offset = network.input_offset + scale * (usual[0] - gain * found[0])
-    flags = f"--input-scale {scale * gain}" + f" --input-offset {offset}" * bool(offset)
+    flags = f"--input-scale {scale * gain}"
+    if offset or network.input_offset:
+        flags += f" --input-offset {offset}"
     return "Give `{}` to turn {} to {} into {} to {}".format(flags, *found, *usual)
 
 

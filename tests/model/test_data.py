@@ -10,6 +10,7 @@ from tests.networks import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model.data import Samples, read_samples
 from xnorforge.model.data.fitting import fit_samples
+from xnorforge.model.data.grading import confusion_text
 
 CLEAN = "a,b,c,kind\n1.5,-2,0.25,cat\n4,5.125,6,big dog\n7,8,9,cat\n"
 BODY = CLEAN.partition("\n")[2]
@@ -65,7 +66,7 @@ def test_a_table_as_people_save_it(text, tmp_path):
         ("1.234;2;a\n3;4;b\n", "'1.234' in row 1 may be a decimal or thousands"),
         ("0,1,2,3\n5,5,5,5\n", "--header or --no-header"),
         ("a,b\n", "no rows of numbers"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (b"\x7fELF" + bytes(60), "this is not npy"),
         ("", "empty"),
     ],
 )
@@ -74,7 +75,7 @@ def test_a_faulty_table_names_the_place(text, reason, tmp_path):
         read_text(tmp_path, text, label_column="last")
 
 
-@pytest.mark.parametrize("cell, value", [("3", 3), ("3e-1", 0.3), ("9" * 12, 10**12 - 1)])
+@pytest.mark.parametrize("cell, value", [("3", 3), ("3e-1", 0.3), ("3000000000", 3e9)])
 def test_a_table_of_integers_may_hold_other_numbers(cell, value, tmp_path):
     assert read_text(tmp_path, f"1,2\n{cell},4\n").data.tolist() == [[1, 2], [value, 4]]
 
@@ -151,6 +152,8 @@ def test_colours_follow_the_models_layout(tmp_path):
         ((), [2, 0], [2, 0]),
         ((), [[0, 0, 1], [1, 0, 0]], [2, 0]),
         (("x", "y", "z"), ["z", "x"], [2, 0]),
+        (("x", "y", "z"), ["Z", "x."], [2, 0]),
+        (("x", "X", "z"), ["X", "x"], [1, 0]),
         (("x", "y", "z"), [2, 0], [2, 0]),
         (("1", "2", "3"), [2, 1], [1, 0]),
         ((), [1, 3], "sample 2 has the label 3"),
@@ -167,3 +170,10 @@ def test_labels_become_classes(names, labels, expected):
             fit_samples(samples, network)
     else:
         assert fit_samples(samples, network).labels.tolist() == expected
+
+
+def test_many_classes_show_only_their_commonest_mistakes():
+    matrix = 100 * np.eye(30, dtype=int)
+    matrix[4, 9], matrix[25, 1] = 2, 7
+    rows = [line.split() for line in confusion_text(matrix, ()).splitlines()[1:]]
+    assert rows == [["25", "1", "7"], ["4", "9", "2"]]

@@ -55,8 +55,8 @@ def test_the_native_file_keeps_everything_and_repeats_its_bytes(head, bits, tmp_
 
 
 def test_a_newer_file_and_a_pickle_are_refused(tmp_path):
-    np.savez(tmp_path / "m.npz", xnorforge=json.dumps({"version": 2}))
-    with pytest.raises(InputError, match="version 2"):
+    np.savez(tmp_path / "m.npz", xnorforge=json.dumps({"version": 3}))
+    with pytest.raises(InputError, match="version 3"):
         native.load(tmp_path / "m.npz")
     np.savez(tmp_path / "m.npz", xnorforge=np.array([{}]))
     with pytest.raises(InputError, match="pickled"):
@@ -111,7 +111,9 @@ def cut_at(cut, scale=None):
 def test_an_unknown_input_scale_is_never_guessed(cut, data, advice):
     with pytest.raises(InputError, match=advice):
         golden.predict(cut_at(cut), data)
-    assert len(golden.predict(cut_at(cut, Fraction(1)), data)) == len(data)
+    assert len(golden.predict(replace(cut_at(cut), any_range=True), data)) == len(data)
+    if cut < 1:
+        assert len(golden.predict(cut_at(cut, Fraction(1)), data)) == len(data)
 
 
 @pytest.mark.parametrize("cut, data", [(127.5, PIXELS.astype(np.uint8)), (0.5, PIXELS / 255)])

@@ -38,13 +38,13 @@ def test_the_score_is_the_golden_models_on_the_held_out_rows(encoding, bits):
     assert set(trained.network.head.scales) == {1}
 
 
-def test_held_out_rows_do_not_shape_the_network(monkeypatch):
-    monkeypatch.setattr("xnorforge.model.training.loop.CHECKPOINTS", 1)
-    first = train(POINTS, INSIDE, quick(epochs=5))
-    points, labels = POINTS.copy(), INSIDE.copy()
+@pytest.mark.parametrize("given", [INSIDE, POINTS[:, 0] * POINTS[:, 1]], ids=["classes", "values"])
+def test_held_out_rows_do_not_shape_the_network(given):
+    points, labels = POINTS[:300].copy(), given[:300].copy()
+    first = train(points, labels, quick(epochs=40))
     points[first.held_out] += 5
-    labels[first.held_out] ^= 1
-    second = train(points, labels, quick(epochs=5))
+    labels[first.held_out] = 1 - labels[first.held_out]
+    second = train(points, labels, quick(epochs=40))
     assert native.fingerprint(first.network) == native.fingerprint(second.network)
 
 
@@ -91,17 +91,16 @@ def test_the_task_follows_the_labels(labels, metric, names):
     assert (trained.metric, trained.network.class_names) == (metric, names)
 
 
-def test_an_interrupt_returns_the_best_so_far():
+def test_an_interrupt_returns_the_latest_checkpoint():
     seen = []
 
-    def interrupt_third(best):
-        seen.append(best)
+    def interrupt_third(checkpoint):
+        seen.append(checkpoint)
         if len(seen) == 3:
             raise KeyboardInterrupt
 
     trained = train(POINTS, INSIDE, quick(), interrupt_third)
     assert trained.interrupted and trained.network is seen[-1].network
-    assert trained.score == max(best.score for best in seen)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +146,7 @@ def test_the_command_keeps_its_input_and_asks_for_labels(table, tmp_path, capsys
     assert "--label-column" in capsys.readouterr().err
 
 
-def test_ctrl_c_leaves_the_best_model_on_disk(table, tmp_path):
+def test_ctrl_c_leaves_the_latest_model_on_disk(table, tmp_path):
     model = tmp_path / "m.npz"
     program = (
         "import signal, sys; from xnorforge.tools.cli import main;"
@@ -156,7 +155,7 @@ def test_ctrl_c_leaves_the_best_model_on_disk(table, tmp_path):
     options = ["--data", table, "--label-column=last", "-o", model]
     command = [sys.executable, "-c", program, "train", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "best" in line)
+        next(line for line in process.stderr if "loss" in line)
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert process.returncode == 130
