@@ -3,11 +3,14 @@
 import mmap
 from collections.abc import Iterator
 
+import numpy as np
+
 from xnorforge.model.reading import Array
 
 # Small enough for a block and its float copy to stay in the processor's cache.
 BLOCK_VALUES = 1 << 18
 RELEASE_EVERY = 64
+SPREAD_PARTS = 16
 
 
 def blocks(data: Array, width: int = 1) -> Iterator[tuple[int, Array]]:
@@ -18,6 +21,16 @@ def blocks(data: Array, width: int = 1) -> Iterator[tuple[int, Array]]:
         yield start, block.reshape(len(block), -1)
         if count % RELEASE_EVERY == 0:
             _release(data)
+
+
+def spread_rows(data: Array, count: int) -> Array:
+    """A copy of at most `count` flat rows, evenly spaced."""
+    chosen, parts = np.linspace(0, len(data) - 1, min(count, len(data))).astype(np.int64), []
+    # Touching one row of a mapped file can bring in megabytes.
+    for rows in np.array_split(chosen, SPREAD_PARTS):
+        parts.append(data[rows])
+        _release(data)
+    return np.concatenate(parts).reshape(len(chosen), -1)
 
 
 def _release(data: Array) -> None:

@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from xnorforge.base.errors import InputError
+from xnorforge.model.blocks import spread_rows
 from xnorforge.model.network import CutEncoder, IntegerEncoder, Network, Reals
 from xnorforge.model.reading import Array
 
@@ -22,6 +23,8 @@ FEWEST_ROWS, SMALLEST_IMAGE = 3, 256
 FAR_BEYOND_DATA, FAR_BEYOND_QUANTISER = 0.5, 4
 FAR_SHARE_OF_ROW = 0.05
 LARGEST_NORMALISED = 4
+# Data with more negative values than this share lies around 0.
+CENTRED_SHARE = 0.25
 BYTES = (0, 255)
 BYTE_SCALES = (Fraction(1, 255), Fraction(2, 255))
 LOWEST_BYTE_TURN = 16
@@ -42,9 +45,8 @@ class _Expected:
 
 
 def require_expected_range(network: Network, samples: Array) -> None:
-    count = min(len(samples), max(FEWEST_JUDGED_ROWS, JUDGED_VALUES // network.encoder.features))
-    picked = samples[np.linspace(0, len(samples) - 1, count).astype(np.int64)]
-    rows = picked.reshape(count, -1).astype(np.float64)
+    count = max(FEWEST_JUDGED_ROWS, JUDGED_VALUES // network.encoder.features)
+    rows = spread_rows(samples, count).astype(np.float64)
     # Encoding names the place of such a value.
     if not np.isfinite(rows).all():
         return
@@ -53,9 +55,10 @@ def require_expected_range(network: Network, samples: Array) -> None:
         fault = (
             _normalised(rows, samples.dtype.kind, expected)
             or _far_outside(rows, expected, network)
+            or _standardised(rows, expected)
             or _not_centred(rows, network)
         )
-    if fault and (count >= FEWEST_ROWS or _is_image(rows)):
+    if fault and (len(rows) >= FEWEST_ROWS or _is_image(rows)):
         raise InputError(f"{fault}. {_remedy(network, rows, expected)}; {OVERRIDE}")
     if fault:
         log.warning("%s", fault)
@@ -109,7 +112,8 @@ def _normalised(rows: Reals, kind: str, expected: _Expected) -> str | None:
     """Small fractions, where the model takes large numbers. A dark image has whole numbers."""
     sizes = abs(rows)
     # Standardising each pixel by itself leaves a few large values in every image.
-    peaks = np.quantile(sizes, 0.95, axis=1) if (rows < 0).mean() > 0.25 else sizes.max(axis=1)
+    is_centred = (rows < 0).mean() > CENTRED_SHARE
+    peaks = np.quantile(sizes, 0.95, axis=1) if is_centred else sizes.max(axis=1)
     peak = np.median(peaks)
     if not 0 < peak <= LARGEST_NORMALISED or expected.least_peak < 2 * max(peak, 1):
         return None
@@ -126,8 +130,8 @@ def _normalised(rows: Reals, kind: str, expected: _Expected) -> str | None:
 def _far_outside(rows: Reals, expected: _Expected, network: Network) -> str | None:
     """Most of one feature lies far outside its range, or a good share of most rows does."""
     low, high = (np.broadcast_to(end, rows.shape[1]) for end in (expected.low, expected.high))
-    if len(rows) < FEWEST_ROWS and _is_image(rows):
-        # One image may be bright where no training image was.
+    if len(rows) < FEWEST_JUDGED_ROWS and _is_image(rows):
+        # A few images may be bright where no training image was.
         low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
     room = np.where(high > low, expected.margin * (high - low), np.inf)
     far = (rows < low - room) | (rows > high + room)
@@ -142,6 +146,19 @@ def _far_outside(rows: Reals, expected: _Expected, network: Network) -> str | No
         f"{_feature_name(network, feature)} runs from {values.min():.4g} to {values.max():.4g}, "
         f"far outside the {low[feature]:.4g} to {high[feature]:.4g} that the model was made for"
     )
+
+
+def _standardised(rows: Reals, expected: _Expected) -> str | None:
+    """A long tail widens a range so much that values around 0 are not far outside it."""
+    if expected.margin > FAR_BEYOND_DATA or len(rows) < FEWEST_ROWS:
+        return None
+    amounts = (expected.low >= 0) & (expected.high > LARGEST_NORMALISED)
+    watched = rows[:, np.broadcast_to(amounts, rows.shape[1])]
+    if not watched.size or np.quantile(abs(rows), 0.95) > LARGEST_NORMALISED:
+        return None
+    if np.median((watched < 0).mean(axis=0)) <= CENTRED_SHARE:
+        return None
+    return "the data lies around 0, as if it were already normalised, and the model takes 0 or more"
 
 
 def _not_centred(rows: Reals, network: Network) -> str | None:

@@ -23,7 +23,7 @@ KIND_ROWS = 200
 class Table(np.ndarray[Any, np.dtype[np.float64]]):
     """A matrix with `columns`. A cell of text is held as its index in the column's categories.
 
-    Picking rows keeps the columns. Whatever else is made from it is read as a plain array.
+    Picked rows and copies keep the columns. Whatever else is made from it is a plain array.
     """
 
     columns: tuple[Column, ...] = ()
@@ -42,6 +42,12 @@ class Table(np.ndarray[Any, np.dtype[np.float64]]):
             return Table.of(part, self.columns)
         return part
 
+    def copy(self, *arguments: Any, **options: Any) -> Any:
+        return Table.of(super().copy(*arguments, **options), self.columns)
+
+    def astype(self, *arguments: Any, **options: Any) -> Any:
+        return Table.of(super().astype(*arguments, **options), self.columns)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()]
 
@@ -50,8 +56,10 @@ def as_array(data: ArrayLike) -> Array:
     """A `Table` for whatever has named columns or text, else the plain array."""
     if isinstance(data, Table) and data.columns:
         return Table.of(np.atleast_2d(np.asarray(data)), data.columns)
-    if names := _column_names(data):
-        by_name: Any = data
+    by_name: Any = data
+    if isinstance(by_name, list) and by_name and all(isinstance(r, Mapping) for r in by_name):
+        by_name = {name: [row.get(name) for row in by_name] for name in by_name[0]}
+    if names := _column_names(by_name):
         return _from_columns(names, [np.atleast_1d(by_name[name]) for name in names])
     try:
         array = np.asarray(data)

@@ -1,7 +1,9 @@
 """Cells of text: which are numbers, which stand for nothing, and which are the same word."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
 
 import numpy as np
 
@@ -53,11 +55,17 @@ def find_words(words: Iterable[str], known: Sequence[str]) -> list[int | None]:
     return [exact[word] if word in exact else alike.get(_meaning(word)) for word in words]
 
 
+def word_codes() -> defaultdict[str, int]:
+    """Looking up a new word gives it the next code."""
+    return defaultdict(count().__next__)
+
+
 def distinct_words(cells: Iterable[object]) -> tuple[list[str], Array]:
     """Each different cell as text, in the order met, and each cell's index among those."""
-    found: dict[str, int] = {}
-    codes = [found.setdefault(_as_text(cell), len(found)) for cell in cells]
-    return list(found), np.array(codes, np.int64)
+    written, stripped = word_codes(), word_codes()
+    codes = [written[cell if type(cell) is str else _as_text(cell)] for cell in cells]
+    merged = np.array([stripped[word.strip()] for word in written], np.int64)
+    return list(stripped), merged[codes]
 
 
 def merge_spellings(words: Sequence[str], codes: Array) -> tuple[list[str], Array]:
@@ -96,5 +104,4 @@ def _meaning(word: str) -> str | float:
 
 
 def _as_text(cell: object) -> str:
-    text = "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
-    return text.strip()
+    return "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)

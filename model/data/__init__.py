@@ -55,7 +55,8 @@ def read_samples(
         else:
             samples = _read_rows(path, key, label_column, header, drop)
         _require_numbers(samples.data)
-        if labels is None and samples.labels is not None:
+        is_parsed = isinstance(samples.data, Table)
+        if labels is None and samples.labels is not None and not is_parsed:
             samples = replace(samples, labels=tidy_labels(samples.labels, len(samples.data)))
     if labels is not None:
         found = read_labels(labels, len(samples.data), samples.files, label_column)

@@ -5,7 +5,6 @@ import math
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -17,7 +16,7 @@ from xnorforge.model.data.layout import find_column, find_layout
 from xnorforge.model.inputs import Column
 from xnorforge.model.reading import Array
 from xnorforge.model.table import Table, real_names
-from xnorforge.model.words import number, shown
+from xnorforge.model.words import number, shown, word_codes
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +72,7 @@ class _Body:
 
     def __init__(self, names: list[str], kept: list[int], text: list[int], delimiter: str) -> None:
         self.names, self.delimiter, self.marks = names, delimiter, DecimalMarks(delimiter)
-        self.codes: dict[int, dict[str, int]] = {index: {} for index in text}
+        self.codes = {index: word_codes() for index in text}
         self.numeric = [index for index in kept if index not in self.codes]
         self.unread = sorted(set(range(len(names))) - set(kept) - set(text))
 
@@ -85,15 +84,16 @@ class _Body:
         if self.delimiter != ";" and self.numeric:
             with suppress(ValueError):
                 cells = self._read_clean(contents, above)
-                self._read_rows(iter(top))  # for the decimal marks, which the labels must share
+                # The labels must have the same decimal mark.
+                for sample, row in enumerate(top):
+                    self.marks.see(sample, [row.cells[index] for index in self.numeric])
                 return cells
-            for codes in self.codes.values():
-                codes.clear()
+            self.codes = {index: word_codes() for index in self.codes}
         return self._read_rows(chain(top, rest))
 
     def _read_clean(self, contents: bytes, above: int) -> Array:
         converters: dict[int | str, Callable[[str], int]] = dict.fromkeys(self.unread, len)
-        converters |= {index: partial(_code, codes) for index, codes in self.codes.items()}
+        converters |= {index: codes.__getitem__ for index, codes in self.codes.items()}
         # Integers are parsed far faster than floats. Before 2.3, numpy cast what was not one.
         is_whole = b"." not in contents[: 1 << 20]
         cells = np.loadtxt(
@@ -121,7 +121,7 @@ class _Body:
             picked = [cells[index] for index in self.numeric]
             numbers.fromlist(self._numbers(line, picked))
             self.marks.see(count - 1, picked)
-            words.fromlist([_code(codes, cells[index]) for index, codes in self.codes.items()])
+            words.fromlist([codes[cells[index]] for index, codes in self.codes.items()])
         matrix = np.zeros((count, width))
         for columns, values in ((self.numeric, numbers), (list(self.codes), words)):
             matrix[:, columns] = np.frombuffer(values).reshape(count, len(columns))
@@ -158,7 +158,3 @@ class _Body:
         return InputError(
             f"row {line}, column {column + 1}: {fault}; mend it, remove the row, or give {option}"
         )
-
-
-def _code(codes: dict[str, int], cell: str) -> int:
-    return codes.setdefault(cell, len(codes))

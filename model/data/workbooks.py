@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from xnorforge.base.errors import InputError
@@ -40,10 +41,11 @@ def sheet_as_text(path: Path, name: str | None) -> str:
     names = book.sheet_names
     if name is not None and name not in names:
         raise InputError(f"it has the sheets {shown(*names)}; pick one as {path.name}:NAME")
+    sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
     if name is None and len(names) > 1:
-        name = max(names, key=lambda each: _has_numbers(book.get_sheet_by_name(each).to_python()))
+        name = max(names, key=lambda each: _has_numbers(sheet(each).to_python()))
         log.info("reading the sheet %r; for another, give %s:NAME", name, path.name)
-    rows = book.get_sheet_by_name(name or names[0]).to_python(skip_empty_area=False)
+    rows = sheet(name or names[0]).to_python(skip_empty_area=False)
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([_plain(cell) for cell in row] for row in rows)

@@ -1,6 +1,6 @@
 """A trained MNIST model and some test images, for trying xnorforge without any files.
 
-docs/training.md gives the command that made the model. The images are the first 500 of the
+docs/training.md gives the command that makes such a model. The images are the first 500 of the
 MNIST test set, by Yann LeCun, Corinna Cortes and Christopher Burges.
 """
 

@@ -61,6 +61,7 @@ def as_rows(columns):
         pick("make", "current") | {"heat (°C)": MOTORS["heat"]},
         MOTORS | {"make": np.char.upper(MOTORS["make"]), "other": np.full(200, np.nan)},
         np.rec.fromarrays(list(MOTORS.values())[::-1], names=list(MOTORS)[::-1]),
+        [dict(zip(MOTORS, row, strict=True)) for row in as_rows(MOTORS)],
         as_rows(MOTORS),
         as_rows(pick("heat", "make", "current")),
     ],
@@ -79,6 +80,7 @@ def test_rows_picked_from_a_file_keep_their_names(motor, tmp_path):
     for rows in (slice(5, 50), [7, 3], 4, (WORN, ...), (slice(9), slice(None))):
         wanted = expected[rows[0] if isinstance(rows, tuple) else rows]
         np.testing.assert_array_equal(golden.predict(motor, table[rows]), wanted)
+    np.testing.assert_array_equal(golden.predict(motor, table.copy().astype("f8")), expected)
     assert type(table[:, ::-1]) is type(table * 2) is np.ndarray
 
 
@@ -111,6 +113,13 @@ def test_outliers_and_drift_are_answered_and_change_no_other_row(motor, caplog):
     alone = {name: cells[0] for name, cells in MOTORS.items()} | {"heat": -99999}
     assert golden.predict(motor, alone) == answers[0]
     assert "far outside" in caplog.text
+
+
+def test_long_tails_do_not_hide_standardised_data():
+    data = RNG.lognormal(0, 1.5, (200, 3))
+    network = train(data, WORN, QUICK).network
+    with pytest.raises(InputError, match="around 0"):
+        golden.predict(network, (data - data.mean(axis=0)) / data.std(axis=0))
 
 
 def test_a_constructed_table_knows_its_columns():

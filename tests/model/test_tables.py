@@ -58,6 +58,7 @@ def numbered(text, first, space=","):
         TEXT.encode("cp1252"),
         TEXT.replace(",", "\t").encode("utf-16"),
         TEXT.replace(",", ";").replace(".", ","),
+        TEXT.replace(",", ", "),
         numbered(TEXT, ","),
         numbered(TEXT, "", "\t"),
         "Exported,2024\nRows,4\n\n" + TEXT,
