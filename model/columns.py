@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
 from xnorforge.model.inputs import Column
 from xnorforge.model.reading import Array
-from xnorforge.model.table import Table
+from xnorforge.model.table import Table, as_array
 from xnorforge.model.words import find_words, shown, spelling
 
 UNIT = re.compile(r"\s*([(\[].*[)\]]|°\w?|%)$")
@@ -33,6 +34,15 @@ def to_features(data: Array, wanted: Sequence[Column]) -> Array:
         return np.column_stack([_features(data, place, column) for column, place in pairs])
     places = [place for _, place in pairs]
     return cells if places == list(range(cells.shape[1])) else cells.take(places, axis=1)
+
+
+def named_columns(data: ArrayLike) -> tuple[Column, ...]:
+    """The columns of a table of numbers with a header. Other data has none worth keeping."""
+    table = as_array(data)
+    if not isinstance(table, Table) or any(column.categories for column in table.columns):
+        return ()
+    columns = with_sound_names(table.columns)
+    return columns if columns[0].name else ()
 
 
 def with_sound_names(columns: Sequence[Column]) -> tuple[Column, ...]:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
-from xnorforge.model.columns import to_features, with_sound_names
+from xnorforge.model.columns import named_columns, to_features
 from xnorforge.model.constructions.fixed_point import Construction, lookup_head, require_finite
 from xnorforge.model.network import CutEncoder, Integers, Layer, Network, Reals
-from xnorforge.model.table import Table, as_array
+from xnorforge.model.table import as_array
 
 # Of the values' range, when they are not all whole numbers.
 DEFAULT_TOLERANCE = 1e-6
@@ -21,8 +21,7 @@ def from_table(
     There is one neuron for each of the 2**d inputs, and it fires for that input alone.
     Without a tolerance, whole numbers are exact and others lie within a millionth of their range.
     """
-    table = as_array(inputs)
-    levels = require_finite(to_features(table, ()), "inputs")
+    levels = require_finite(to_features(as_array(inputs), ()), "inputs")
     outputs = require_finite(values, "values")
     if levels.ndim != 2 or outputs.ndim not in (1, 2) or len(levels) != len(outputs):
         raise InputError(
@@ -35,9 +34,8 @@ def from_table(
     default = np.where(whole, 0, DEFAULT_TOLERANCE * np.ptp(outputs, axis=0))
     head, bound = lookup_head(outputs[rows].T, default if tolerance is None else tolerance)
     encoder = CutEncoder(np.full((levels.shape[1], 1), 0.5))
-    columns = with_sound_names(table.columns) if isinstance(table, Table) else ()
-    network = Network(encoder, (matching_layer(levels[rows] > 0),), head, columns=columns)
-    return Construction(network, bound)
+    layers = (matching_layer(levels[rows] > 0),)
+    return Construction(Network(encoder, layers, head, columns=named_columns(inputs)), bound)
 
 
 def matching_layer(patterns: ArrayLike) -> Layer:
