@@ -13,9 +13,11 @@ from xnorforge.base.errors import InputError
 from xnorforge.model import limits
 from xnorforge.model.data.arrays import GZIP
 from xnorforge.model.data.workbooks import is_workbook, sheet_as_text
+from xnorforge.model.words import number
 
 FORMATS = "npy, npz, IDX, CSV, TSV, a workbook or an image"
 SAMPLE_ROWS = 200
+CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 # From a sample's index to its place in a message.
 Place = Callable[[int], str]
@@ -30,15 +32,20 @@ class Row(NamedTuple):
 
 
 def read_rows(contents: bytes, delimiters: str = "\t;|, ") -> Iterator[Row]:
-    """Rows that hold something, split at the first of `delimiters` that most of them contain."""
+    """Rows that hold something, split at the first of `delimiters` that most of them contain.
+
+    One that gives numbers goes before one that does not, which may be part of a column of text.
+    """
+    splitting = []
     for delimiter in delimiters:
         sample = list(islice(_split(contents, delimiter, strict=False), SAMPLE_ROWS))
         later = sample[len(sample) // 2 :]
         if 2 * sum(len(row.cells) > 1 for row in later) >= len(later):
-            break
-    else:
-        delimiter = delimiters[0]
-    return _split(contents, delimiter, strict=True)
+            cells = (cell for row in later for cell in row.cells)
+            if delimiter != " " and any(number(cell) is not None for cell in cells):
+                return _split(contents, delimiter, strict=True)
+            splitting.append(delimiter)
+    return _split(contents, (splitting or delimiters)[0], strict=True)
 
 
 class DecimalMarks:
@@ -85,7 +92,8 @@ def read_utf8(path: Path, sheet: str | None = None) -> bytes:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(contents, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if text.count("\0", 0, 1000) > len(text[:1000]) // 50:
+    start = text[:1000]
+    if len(CONTROL.findall(start)) > len(start) // 50:
         raise InputError(f"this is not {FORMATS}")
     return text.encode()
 

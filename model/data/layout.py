@@ -9,6 +9,7 @@ from xnorforge.model.words import are_mostly_numbers, is_missing, number, shown,
 
 # Fewer cells than this count upwards by chance.
 SHORTEST_COUNT = 4
+FEWEST_TELLING_ROWS = 10
 ROW_NAMES = ("", "Unnamed: 0")
 
 
@@ -79,23 +80,33 @@ def _find_start(top: list[Row], width: int, header: bool | None) -> tuple[int, l
     """The index of the first sample, and the rows above it that may name the columns."""
     first = _first_full_row(top, width)
     # Whatever is above a header is about the file, even if it holds numbers.
-    is_header = not _numbers(top[first]) and not all(map(is_missing, top[first].cells))
+    is_header = not _numbers(top[first]) and not _is_faulty_sample(top[first], top[first + 1 :])
     headers: list[Row] = []
     for index in range(first if is_header else 0, len(top)):
-        row = top[index]
+        row, below = top[index], top[index + 1 :]
         values, filled = _numbers(row), [cell for cell in row.cells if cell.strip()]
+        is_named = any(len(above.cells) >= width for above in headers)
         is_title = number(filled[0]) is None and 2 * len(filled) < width
-        if all(map(is_missing, filled)) or (headers and is_title and values):
+        if all(map(is_missing, filled)) or (is_named and (values or is_title)):
             return index, headers
         if is_title or (len(row.cells) < width - 1 and not values):
             continue
-        is_named = any(len(above.cells) >= width for above in headers)
-        if header is False or (values and (is_named or (headers and header))):
+        if header is False or (values and headers and header):
             return index, headers
-        if values and not header and not _numbers_columns(row, values, top[index + 1 :]):
+        if not values and (is_named or not header) and _is_faulty_sample(row, below, is_named):
+            return index, headers
+        if values and not header and not _is_header_of_numbers(row, values, below):
             return index, headers
         headers.append(row)
     return len(top), headers
+
+
+def _is_faulty_sample(row: Row, below: list[Row], is_named: bool = False) -> bool:
+    """Whether a row without numbers has only lost them, or under a header has a sample's words."""
+    columns = [(cell.strip(), _column(below, index)) for index, cell in enumerate(row.cells)]
+    lost = [is_missing(cell) for cell, under in columns if are_mostly_numbers(under)]
+    recurs = any(cell and cell in under for cell, under in columns)
+    return (bool(lost) and all(lost)) or (is_named and recurs)
 
 
 def _find_start_of_text(top: list[Row], width: int, header: bool | None) -> tuple[int, list[Row]]:
@@ -107,33 +118,44 @@ def _find_start_of_text(top: list[Row], width: int, header: bool | None) -> tupl
     return (first + 1, [row]) if header else (first, [])
 
 
-def _numbers_columns(row: Row, values: list[float], below: list[Row]) -> bool:
-    """Whether this is a header that numbers its columns, as pandas does by default."""
-    if values[0] not in (0, 1) or any(v != values[0] + n for n, v in enumerate(values)):
+def _is_header_of_numbers(row: Row, values: list[float], below: list[Row]) -> bool:
+    """pandas numbers its columns by default. A row that may as well be a sample is refused."""
+    cells = [cell.strip() for cell in row.cells]
+    numbered = [index for index, cell in enumerate(cells) if number(cell) is not None]
+    if not all(cells[index].isdecimal() for index in numbered):
         return False
-    counted = [index for index, cell in enumerate(row.cells) if number(cell) is not None]
-    if not all(row.cells[index].strip().isdecimal() for index in counted):
-        return False
-    under = [number(cell) or 0 for index in counted for cell in _column(below, index)]
-    above_fractions = 2 * sum(value % 1 > 0 for value in under) > len(under)
-    is_long = len(values) >= SHORTEST_COUNT
-    is_from_zero = values[0] == 0 and (above_fractions or len(values) == SHORTEST_COUNT - 1)
-    for index, cell in enumerate(row.cells):
-        if index not in counted and _is_name(cell.strip(), _column(below, index), index):
-            return is_long or is_from_zero or (not row.cells[0] and len(values) > 1)
-    if is_long or is_from_zero or (above_fractions and len(values) > 1):
+    words = {n: cell for n, cell in enumerate(cells) if n not in numbered and not is_missing(cell)}
+    is_lone = any(_is_lone_word(word, _column(below, index)) for index, word in words.items())
+    heads_numbers = any(are_mostly_numbers(_column(below, index)) for index in words)
+    under = [number(cell) or 0 for index in numbered for cell in _column(below, index)]
+    counts = _counts_columns(values, under)
+    if counts and (is_lone or heads_numbers or not cells[0]):
+        return True
+    if counts or (is_lone and len(below) >= FEWEST_TELLING_ROWS):
+        sign = "counts upwards" if counts else "has a word that no other row has"
         raise InputError(
-            f"row {row.line} counts upwards, so it may be column numbers or a sample; "
+            f"row {row.line} {sign}, so it may be a header or a sample; "
             "give --header or --no-header"
         )
     return False
 
 
-def _is_name(cell: str, below: list[str], index: int) -> bool:
-    """Whether the cell is unlike the numbers, or the recurring words, below it."""
-    if is_missing(cell):
-        return not cell and index == 0
-    return are_mostly_numbers(below) or (cell not in below and 2 * len(set(below)) <= len(below))
+def _counts_columns(values: list[float], under: list[float]) -> bool:
+    """Whether these count upwards, and are too many or too unlike those `under` them for chance."""
+    if values[0] not in (0, 1) or any(v != values[0] + n for n, v in enumerate(values)):
+        return False
+    if len(values) >= SHORTEST_COUNT - (values[0] == 0):
+        return True
+    above_fractions = 2 * sum(value % 1 > 0 for value in under) > len(under)
+    if values[0] == 1:
+        return above_fractions and len(values) > 1
+    return above_fractions or (len(values) > 1 and 2 * sum(v > 1 for v in under) > len(under))
+
+
+def _is_lone_word(word: str, below: list[str]) -> bool:
+    """Whether the words below it recur, and it does not."""
+    recur = 0 < 2 * len(set(below)) <= len(below) and not are_mostly_numbers(below)
+    return recur and spelling(word) not in map(spelling, below)
 
 
 def _choose_names(headers: list[Row], rows: list[Row], width: int, label: str | None) -> list[str]:

@@ -100,14 +100,32 @@ def test_a_table_of_words_alone(header, tmp_path):
     assert samples.labels.tolist() == ["a", "b", "a"]
 
 
-@pytest.mark.parametrize("header", ["0,1,2,state", "0,1,2,3"])
-def test_a_short_header_that_pandas_numbered(header, tmp_path):
-    text = header + "\n1.5,2.5,3.5,ok" * 3
-    if header.endswith("state"):
-        assert len(read_text(tmp_path, text, label_column="last").data) == 3
-    for rest in ("\n1.5,2.5,3.5", "\n7,8,9"):
-        with pytest.raises(InputError, match="--header"):
-            read_text(tmp_path, header[:5] + rest)
+@pytest.mark.parametrize(
+    "first, others, outcome",
+    [
+        ("0,1,2,state", "1.5,2.5,3.5,ok", 12),
+        ("0,1,y", "5,7,3", 12),
+        (",0", "0,1.5", 12),
+        ("0,1,1", "1,0,1", 13),
+        ("5,2,ok", "1.5,2.5,ok", 13),
+        ("x,note,y", "1.5,a;b,ok", 12),
+        ("0,1,2", "1.5,2.5,3.5", "--header or --no-header"),
+        ("0,1,2", "1,1,0", "--header or --no-header"),
+        ("0,1", "7,9", "--header or --no-header"),
+        ("2023,2024,kind", "1.5,2.5,ok", "--header or --no-header"),
+        ("NA,NA,ok", "1.5,2.5,ok", "row 1, column 1"),
+        ("x,y,kind\n,,bad", "1.5,2.5,ok", "row 2, column 1"),
+        ("x,y,kind\nhigh,low,ok", "1.5,2.5,ok", "row 2, column 1"),
+    ],
+)
+def test_a_header_is_never_a_sample_nor_a_sample_a_header(first, others, outcome, tmp_path):
+    text = first + f"\n{others}" * 12
+    if isinstance(outcome, str):
+        with pytest.raises(InputError, match=outcome):
+            read_text(tmp_path, text)
+    else:
+        table = read_text(tmp_path, text).data
+        assert table.shape == (outcome, others.count(",") + (first[0] != ","))
 
 
 @pytest.mark.parametrize(
