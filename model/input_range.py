@@ -27,7 +27,8 @@ LARGEST_NORMALISED = 4
 CENTRED_SHARE = 0.25
 BYTES = (0, 255)
 BYTE_SCALES = (Fraction(1, 255), Fraction(2, 255))
-LOWEST_BYTE_TURN = 16
+# A model of bytes may cut them low, but its quantiser has its middle near theirs.
+LOWEST_BYTE_CUT, LOWEST_BYTE_MIDDLE = 16, 100
 USUAL_RANGES = ((0, 1), (-1, 1), BYTES, (0, 65535))
 
 log = logging.getLogger(__name__)
@@ -79,7 +80,8 @@ def _expected(network: Network) -> _Expected:
     peak = float(np.median(np.maximum(low, -high)[known_ends]))
     usual = _usual_range(low[known_ends].min(), high[known_ends].max())
     encoder = network.encoder
-    if encoder.features >= SMALLEST_IMAGE and LOWEST_BYTE_TURN <= turn <= 255:
+    lowest_turn = LOWEST_BYTE_CUT if isinstance(encoder, CutEncoder) else LOWEST_BYTE_MIDDLE
+    if encoder.features >= SMALLEST_IMAGE and lowest_turn <= turn <= 255:
         peak, usual = 255, BYTES
     elif 127 <= turn <= 128:
         usual = BYTES
