@@ -19,7 +19,7 @@ OVERRIDE = "if the data is right as it is, give --any-range"
 JUDGED_VALUES, FEWEST_JUDGED_ROWS = 1 << 16, 64
 # Fewer rows may all be outliers, unless each is as large as an image.
 FEWEST_ROWS, SMALLEST_IMAGE = 3, 256
-# In widths of the range. A model's own quantiser may be meant to clip a good deal.
+# In widths of the range. A quantiser may be meant to clip a good deal.
 FAR_BEYOND_DATA, FAR_BEYOND_QUANTISER = 0.5, 4
 FAR_SHARE_OF_ROW = 0.05
 LARGEST_NORMALISED = 4
@@ -86,11 +86,11 @@ def _expected(network: Network) -> _Expected:
     elif 127 <= turn <= 128:
         usual = BYTES
     if isinstance(encoder, CutEncoder):
-        margin = FAR_BEYOND_QUANTISER if encoder.cuts.shape[1] > 2 else np.inf
+        has_ends = encoder.cuts.shape[1] > 2
     else:
         # Exact inputs are refused one by one.
-        margins = {"model": FAR_BEYOND_QUANTISER, "approximate": FAR_BEYOND_DATA, "exact": np.inf}
-        margin = margins[encoder.rounding]
+        has_ends = encoder.rounding != "exact"
+    margin = FAR_BEYOND_QUANTISER if has_ends else np.inf
     return _Expected(low, high, margin, peak, usual)
 
 
