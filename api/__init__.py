@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from xnorforge.tools.workflow import generate as generate
     from xnorforge.tools.workflow import verify as verify
 
+__version__ = "0.1.0.dev0"
+
 _HOMES = {
     "base.errors": ("CheckError", "InputError", "ToolError", "XnorforgeError"),
     "boards.catalog": ("BOARDS",),

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_state_path
 
 from xnorforge.base.errors import InputError
-from xnorforge.base.files import replacing
+from xnorforge.base.files import replacing, write_file
 
 #: Tells from a file's contents that we wrote it.
 Recogniser = Callable[[Path], bool]
@@ -58,7 +59,7 @@ def marked_with(mark: bytes) -> Recogniser:
 
 
 def require_writable(path: Path, force: bool, recognise: Recogniser | None = None) -> None:
-    """Refuse a place that `write_outputs` would refuse. Call it before any long work."""
+    """Refuse a place that `writing` would refuse. Call it before any long work."""
     if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises for a forbidden folder)
         folder = next(each for each in path.absolute().parents if os.path.lexists(each))
         if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
@@ -74,6 +75,17 @@ def require_writable(path: Path, force: bool, recognise: Recogniser | None = Non
         )
 
 
+@contextmanager
+def writing(path: Path, force: bool, recognise: Recogniser | None = None) -> Iterator[BinaryIO]:
+    """Like `replacing`, for a place that the user chose."""
+    require_writable(path, force, recognise)
+    with replacing(path) as file:
+        yield file
+    # Without the record, the worst that happens is a call for --force.
+    with suppress(InputError):
+        write_file(_record_of(path), file_hash(path))
+
+
 def write_outputs(
     files: Mapping[Path, bytes | str],
     force: bool,
@@ -81,19 +93,13 @@ def write_outputs(
     outdated: Iterable[Path] = (),
 ) -> None:
     """Write all the files or none, in order, and remove the `outdated` ones that are ours."""
-    for path in files:
-        require_writable(path, force, recognise)
     stale = [p for p in outdated if p not in files and _is_ours(p, recognise) and not _is_input(p)]
     # All the drafts are whole before the first is renamed.
     with ExitStack() as drafts:
         for path, contents in reversed(list(files.items())):
-            draft = drafts.enter_context(replacing(path))
+            draft = drafts.enter_context(writing(path, force, recognise))
             draft.write(_as_bytes(contents))
             draft.flush()
-    for path, contents in files.items():
-        # Without the record, the worst that happens is a call for --force.
-        with suppress(InputError), replacing(_record_of(path)) as record:
-            record.write(contents_hash(contents).encode())
     for path in stale:
         path.unlink(missing_ok=True)
 

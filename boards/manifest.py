@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -71,7 +70,7 @@ def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes
     if _holds(model, build.network):
         hashes[MODEL] = file_hash(model)
     else:
-        files[MODEL] = _model_bytes(build.network)
+        files[MODEL] = native.to_bytes(build.network)
         hashes[MODEL] = contents_hash(files[MODEL])
     manifest: dict[str, Any] = {
         "format": FORMAT,
@@ -155,12 +154,6 @@ def _holds(path: Path, network: Network) -> bool:
             network
         )
     return False
-
-
-def _model_bytes(network: Network) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        native.save(network, Path(scratch, MODEL))
-        return Path(scratch, MODEL).read_bytes()
 
 
 def _seal(manifest: Mapping[str, Any]) -> str:

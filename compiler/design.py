@@ -33,7 +33,7 @@ def compile_network(network: Network, plan: Plan) -> "Design":
     return Design(network, plan, Ports.of(network, plan.simd), layers, shape, roms)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Design:
     network: Network
     plan: Plan
@@ -41,6 +41,10 @@ class Design:
     layers: tuple[Affine, ...]
     outline: Outline
     roms: Roms
+
+    def __repr__(self) -> str:
+        shape, clocks = "-".join(map(str, self.network.widths)), self.cycles_per_inference
+        return f"<Design of {shape} for {self.plan.device}: {self.plan}, {clocks} clocks each>"
 
     @property
     def cycles_per_inference(self) -> int:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.base.files import replacing
+from xnorforge.base.outputs import marked_with, write_outputs
 from xnorforge.model import limits
 from xnorforge.model.inputs import Column, TrainingRange
 from xnorforge.model.network import (
@@ -29,18 +29,26 @@ from xnorforge.model.reading import Array, read_npz, reading
 
 VERSION = 2
 HEADER = "xnorforge"
+is_model_file = marked_with(f"{HEADER}.npy".encode())  # the archive's first member
 _ENCODERS = {"cuts": CutEncoder, "integers": IntegerEncoder}
 _HEADS = {"bits": BitsHead, "class": ClassHead, "values": ValueHead}
 _KINDS: dict[type, str] = {part: kind for kind, part in (_ENCODERS | _HEADS).items()}
 
 
-def save(network: Network, path: Path | str) -> None:
-    """Write the file whole or not at all. The same network gives the same bytes."""
-    with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+def save(network: Network, path: Path | str, *, force: bool = False) -> None:
+    """Write the file whole or not at all. Only a model file is replaced without `force`."""
+    write_outputs({Path(path): to_bytes(network)}, force, is_model_file)
+
+
+def to_bytes(network: Network) -> bytes:
+    """The same network gives the same bytes."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for name, contents in _members(network).items():
             member = zipfile.ZipInfo(f"{name}.npy")
             member.create_system = 3
             archive.writestr(member, contents, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return file.getvalue()
 
 
 def load(path: Path | str) -> Network:

@@ -14,7 +14,7 @@ from cocotb_tools import config
 from find_libpython import find_libpython
 
 from xnorforge.base.errors import ToolError
-from xnorforge.base.files import replacing
+from xnorforge.base.outputs import writing
 from xnorforge.base.programs import run
 from xnorforge.compiler.axi import AxiCore
 from xnorforge.hw.axi.framer import LONG, SHORT
@@ -138,7 +138,8 @@ def _run_bench(simulator: Simulator, phases: list[dict[str, Any]], waveform: Pat
         if not (folder / "observed.json").exists():
             raise ToolError(f"the cocotb bench did not finish:\n{log[-2000:]}")
         if waveform:
-            with (folder / "dump.vcd").open("rb") as dump, replacing(waveform) as file:
+            # `verify` has asked whether this file may be replaced.
+            with (folder / "dump.vcd").open("rb") as dump, writing(waveform, force=True) as file:
                 shutil.copyfileobj(dump, file)
         return json.loads((folder / "observed.json").read_text())
 

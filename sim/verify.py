@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from xnorforge.base.errors import InputError
+from xnorforge.base.outputs import require_writable
 from xnorforge.compiler.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.device import ANY_DEVICE
@@ -52,8 +53,11 @@ def verify(
     name: str = DEFAULT_NAME,
     width: int | None = None,
     waveform: Path | None = None,
+    force: bool = False,
 ) -> Verification:
     """Simulate the Verilog that `generate` writes, or what synthesis makes of the bare core."""
+    if waveform is not None:
+        require_writable(waveform, force)
     device, traced = design.outline.device, waveform is not None
     if not netlist:
         log.info("Compiling the simulator")

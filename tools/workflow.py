@@ -64,6 +64,7 @@ def verify(
     width: int | None = None,
     netlist: bool = False,
     waveform: str | Path | None = None,
+    force: bool = False,
 ) -> verifying.Verification:
     """Simulate what `generate` writes, or the chip's `netlist`, against the golden model.
 
@@ -71,7 +72,7 @@ def verify(
     """
     codes = None if data is None else encode(design.network, data)
     vcd = None if waveform is None else Path(waveform)
-    return verifying.verify(design, codes, netlist, name, width, vcd)
+    return verifying.verify(design, codes, netlist, name, width, vcd, force)
 
 
 def build(

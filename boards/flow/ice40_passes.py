@@ -1,8 +1,4 @@
-"""A saving on an iCE40 that nextpnr's packer misses. It edits a packed module in place.
-
-A cell that only passes a carry on, as in a comparator or at the foot of a chain, leaves its LUT,
-its flip-flop and the inputs I0 and I3 unused. A register with up to two inputs can move in there.
-"""
+"""Two gains on an iCE40 that the tools miss. Each edits a packed module in place."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,8 +15,33 @@ WIDEST_NET = 10
 MOST_READERS = 3
 
 
+def shorten_enables(module: dict[str, Any]) -> None:
+    """Where two LUTs in a row make a clock enable and one could, let the second do it all.
+
+    Synthesis does not know that the way to an enable takes as long as another LUT.
+    """
+    cells = [cell for cell in module["cells"].values() if cell["type"] == "ICESTORM_LC"]
+    # A LUT that reads a carry must stay on its chain, with the carry on I3.
+    carries = {_net(cell, "COUT") for cell in cells}
+    luts = {
+        _net(cell, "O"): cell
+        for cell in cells
+        if _is_bare_lut(cell) and carries.isdisjoint(_inputs(cell).values())
+    }
+    for enable in {_net(cell, "CEN") for cell in cells} & luts.keys():
+        outer = luts[enable]
+        for net in set(_inputs(outer).values()) & luts.keys():
+            sources = sorted({*_inputs(outer).values(), *_inputs(luts[net]).values()} - {net})
+            if len(sources) <= len(LUT_INPUTS):
+                _absorb(luts[net], outer, sources)
+
+
 def fill_carry_cells(module: dict[str, Any]) -> int:
-    """Move registers into the nearest chains that have room, and give the number of cells saved."""
+    """Move registers into the nearest chains that have room, and give the number of cells saved.
+
+    A cell that only passes a carry on, as in a comparator or at the foot of a chain, leaves its
+    LUT, its flip-flop and the inputs I0 and I3 unused. A register with up to two inputs fits there.
+    """
     cells = {name: c for name, c in module["cells"].items() if c["type"] == "ICESTORM_LC"}
     if len({_net(cell, "CLK") for cell in cells.values()} - {None}) > 1:
         return 0  # a tile has one clock
@@ -71,6 +92,27 @@ def _has_controls(cell: Cell) -> bool:
 def _has_room(cell: Cell) -> bool:
     unused = all(_net(cell, port) is None for port in ("O", "LO", *SPARE_INPUTS))
     return unused and _is_set(cell, "CARRY_ENABLE")
+
+
+def _is_bare_lut(cell: Cell) -> bool:
+    is_plain = not _is_set(cell, "DFF_ENABLE") and not _is_set(cell, "CARRY_ENABLE")
+    return is_plain and _net(cell, "O") is not None and "BEL" not in cell["attributes"]
+
+
+def _output(cell: Cell, levels: dict[int | None, int]) -> int:
+    """What the cell's LUT gives for these levels of its nets."""
+    row = sum(levels[net] << LUT_INPUTS.index(port) for port, net in _inputs(cell).items())
+    return int(cell["parameters"]["LUT_INIT"], 2) >> row & 1
+
+
+def _absorb(inner: Cell, outer: Cell, sources: list[int]) -> None:
+    table = ""
+    for row in reversed(range(16)):
+        levels: dict[int | None, int] = {net: row >> n & 1 for n, net in enumerate(sources)}
+        table += str(_output(outer, levels | {_net(inner, "O"): _output(inner, levels)}))
+    outer["parameters"]["LUT_INIT"] = table
+    for n, port in enumerate(LUT_INPUTS):
+        outer["connections"][port] = sources[n : n + 1]
 
 
 def _can_move(cell: Cell) -> bool:

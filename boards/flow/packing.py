@@ -55,9 +55,9 @@ def pack(netlist: Netlist, chip: Chip, pins: str | None = None, watch: Watch = u
         usage = {cell: [int(used), int(offered)] for cell, used, offered in USAGE.findall(log)}
         if chip.family == "ice40":
             design = json.loads((folder / "packed.json").read_bytes())
-            usage[LOGIC_CELLS["ice40"]][0] -= ice40_passes.fill_carry_cells(
-                design["modules"]["top"]
-            )
+            module = design["modules"]["top"]
+            ice40_passes.shorten_enables(module)
+            usage[LOGIC_CELLS["ice40"]][0] -= ice40_passes.fill_carry_cells(module)
             (folder / "packed.json").write_text(json.dumps(design))
         (folder / "usage.json").write_text(json.dumps(usage))
 

@@ -39,6 +39,18 @@ def test_info_tells_where_a_network_fits(tmp_path, capsys):
     assert 0 < rates[0] < rates[1]
 
 
+def test_info_takes_a_target_and_keeps_the_chips_limits(tmp_path, capsys):
+    native.save(random_network((784, 256, 256, 256, 10)), tmp_path / "model.npz")
+    assert main(["info", str(tmp_path / "model.npz"), "--board", "icebreaker", "--json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)["boards"].values()
+    assert row["sprams"]
+    assert row["inferences_per_second"] * row["cycles_per_inference"] <= 0.97 * 70e6
+    assert main(["info", str(tmp_path / "model.npz"), "--cycles", "200", "--json"]) == 0
+    boards = json.loads(capsys.readouterr().out)["boards"]
+    assert "out of reach" in boards["icebreaker"]["reason"]
+    assert 100 < boards["ulx3s-25f"]["cycles_per_inference"] <= 200
+
+
 def test_a_network_that_does_not_fit_leaves_no_files(tmp_path, capsys):
     native.save(random_network((784, 256, 10)), tmp_path / "model.npz")
     options = ["--board", "icestick", "-o", str(tmp_path / "out")]

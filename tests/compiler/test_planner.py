@@ -1,11 +1,13 @@
 import pytest
 
 from tests.networks import random_network
+from xnorforge import AxiCore, compile_model
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.compiler.cost import estimate
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.device import DEVICES
 from xnorforge.compiler.planner import choose_outline, choose_plan
+from xnorforge.compiler.stock_cost import stock_estimate
 from xnorforge.compiler.target import Target
 
 UP5K, ECP5 = DEVICES["up5k"], DEVICES["ecp5-25"]
@@ -62,9 +64,25 @@ def test_a_lower_fill_gives_a_smaller_design():
     assert half < 0.5 * UP5K.luts < full
 
 
+def test_a_design_for_stock_tools_leaves_room_for_its_wrapper():
+    assert choose_plan(TFC, Target(UP5K, stock=True)) == choose_plan(TFC, Target(UP5K))
+    core = AxiCore(compile_model(TFC, "icebreaker", width=8), width=8)
+    assert core.cycles_per_inference == 784 // 8
+    assert stock_estimate(core.design.outline, core.shape).brams <= UP5K.brams
+
+
+@pytest.mark.parametrize("stock", [False, True])
+def test_bounds_on_cells_and_blocks_are_kept(stock):
+    size = estimate(choose_outline(TFC, Target(ECP5, max_cells=3000, max_brams=20, stock=stock)))
+    assert 1500 < size.luts < 3000
+    assert size.brams <= 20
+
+
 @pytest.mark.parametrize(
     ("network", "target", "complaint"),
     [
+        (TFC, Target(UP5K, max_cells=100), "logic is short.*Raise --max-cells"),
+        (TFC, Target(ECP5, max_brams=0, max_cells=900), "is short.*or --max-brams"),
         (SFC, Target(DEVICES["hx1k"]), "memory is short: the weights take 334,336 bits"),
         (TFC, Target(DEVICES["hx1k"]), "block RAM is short"),
         (TFC, Target(UP5K, cycles=5), "--cycles 5 is out of reach.* is short. .* takes 40"),

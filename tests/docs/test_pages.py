@@ -19,11 +19,12 @@ import pytest
 import xnorforge
 from tests.programs import simulators
 from xnorforge.boards.flow import search
+from xnorforge.model import example
 from xnorforge.tools.cli import main, make_parser
 
 ROOT = Path(__file__).parents[2]
 EXPORTS = ROOT / "tests/model/exports"
-ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ALL_PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 RUN = [
     "README.md",
     "tutorial-brevitas.md",
@@ -84,6 +85,13 @@ def test_a_page_runs(page, reader, capsys):
     if page.name.startswith("tutorial"):
         printed = capsys.readouterr().out
         assert all(block in printed for _, kind, block in BLOCK.findall(text) if kind == "text")
+
+
+def test_the_cores_first_command_suits_mnist(reader):
+    shutil.copy(example.MODEL, "model.onnx")
+    (_, _, block), *_ = BLOCK.findall((ROOT / "docs/core.md").read_text())
+    run_command(commands(block)[0])
+    assert Path("core/digits.v").exists()
 
 
 def test_a_wrong_command_or_call_fails_a_page(reader):

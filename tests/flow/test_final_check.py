@@ -34,7 +34,7 @@ def cut_carries(module):
             cell["connections"]["CIN"] = ["x"]
 
 
-def invert_guest(guest, host):
+def invert_host(guest, host, *others):
     host["parameters"]["LUT_INIT"] = host["parameters"]["LUT_INIT"].translate({48: 49, 49: 48})
 
 
@@ -71,7 +71,14 @@ FAULTS = {
     "divider": ("ulx3s-25f", bitstream, "_set_ecp5", with_another_divider, "PLL is not set"),
     "carry cells": (
         *("icestick", ice40_passes, "_move_in"),
-        *(after(ice40_passes._move_in, invert_guest), WRONG),
+        *(after(ice40_passes._move_in, invert_host), WRONG),
+    ),
+    "enables": (
+        "icestick",
+        ice40_passes,
+        "_absorb",
+        after(ice40_passes._absorb, invert_host),
+        WRONG,
     ),
     "reload": ("icestick", routing, "_placed", with_a_flipped_rom_bit, WRONG),
     "baud rate": ("icestick", building, "make_bitstream", at_half_the_baud, WRONG),

@@ -146,6 +146,7 @@ def _build(name: str, board: str, *options: str) -> Row:
             "billion synapses/s": round(rate * load_model(model).synapses / 1e9, 1),
             "latency, ns": round(1000 * facts["latency_cycles"] / facts["clock_mhz"]),
             "MHz": round(facts["clock_mhz"], 2),
+            "reaches, MHz": round(facts["fmax_mhz"], 1),
             "cells": facts["luts"],
             "block RAMs": facts["brams"],
             "seeds": facts["seeds_tried"],

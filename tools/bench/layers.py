@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -13,6 +14,7 @@ from amaranth.back import rtlil
 
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.chip import Chip
+from xnorforge.boards.flow.ceilings import ceiling_mhz
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.compiler.design import compile_network
@@ -48,6 +50,9 @@ def measure(
     top = rtlil.convert(m, ports=[pin, out], emit_src=False)
     netlist, chip = synthesize({**sources, "top.il": top}, device), Chip.typical(device)
     ours, theirs = (place_and_route(netlist, chip, own_placer=own) for own in (True, False))
+    # A layer is no faster than its block RAM, whatever nextpnr finds.
+    ceiling = ceiling_mhz(chip, ours.brams, sprams=0)
+    ours, theirs = (replace(each, fmax_mhz=min(each.fmax_mhz, ceiling)) for each in (ours, theirs))
     best = max(ours, theirs, key=lambda routed: routed.fmax_mhz / routed.luts)
     return {
         "device": device.name,

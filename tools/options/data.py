@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.base.files import replacing, write_file
+from xnorforge.base.outputs import write_outputs, writing
 from xnorforge.model.data import Samples, read_samples
 from xnorforge.model.data.fitting import fit_samples
 from xnorforge.model.data.grading import confusion_matrix, confusion_text, grade
 from xnorforge.model.network import Network
 from xnorforge.model.reading import Array
 from xnorforge.model.words import shown
+from xnorforge.tools.options.output import add_force_option
 from xnorforge.tools.verbs import Outcome
 
 ANSWERS_SHOWN = 10
@@ -60,6 +61,7 @@ def add_out_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="P.npy", help="write the answers; as text if P ends in .csv"
     )
+    add_force_option(parser)
 
 
 def read_data(args: argparse.Namespace) -> Samples:
@@ -79,14 +81,6 @@ def load_samples(args: argparse.Namespace, network: Network) -> Samples:
         return fit_samples(samples, network)
     except InputError as error:
         raise InputError(f"{args.data}: {error}") from error
-
-
-def require_new_file(out: Path, args: argparse.Namespace) -> None:
-    """Refuse to write over one of the command's own inputs."""
-    for option in ("model", "weights", "data", "labels"):
-        source = getattr(args, option, None)
-        if source and out.exists() and Path(source).exists() and out.samefile(source):
-            raise InputError(f"{out} is one of the inputs; write to another file")
 
 
 def report_answers(
@@ -109,8 +103,7 @@ def report_answers(
     if network.class_names:
         facts["class_names"] = network.class_names
     if args.out:
-        require_new_file(args.out, args)
-        holds = _write_answers(args.out, network, samples, answers)
+        holds = _write_answers(args.out, args.force, network, samples, answers)
         facts |= {"out": str(args.out), "out_holds": holds}
         lines.append(f"wrote {args.out}: {holds}")
         if holds == "class indices" and network.class_names:
@@ -124,18 +117,20 @@ def report_answers(
     return Outcome(facts, "\n".join(lines))
 
 
-def _write_answers(path: Path, network: Network, samples: Samples, answers: Array) -> str:
+def _write_answers(
+    path: Path, force: bool, network: Network, samples: Samples, answers: Array
+) -> str:
     """Gives what the file holds."""
     are_classes = answers.dtype.kind != "f" and (answers.ndim == 1 or bool(network.class_names))
     others = "values" if answers.dtype.kind == "f" else "bits"
     if path.suffix.lower() != ".csv":
-        with replacing(path) as file:
+        with writing(path, force) as file:
             np.save(file, answers)
         return "class indices" if are_classes else others
     text = io.StringIO()
     rows = _rows(network, samples, answers)
     csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
-    write_file(path, text.getvalue())
+    write_outputs({path: text.getvalue()}, force)
     return "labels" if are_classes else others
 
 

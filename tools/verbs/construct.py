@@ -1,7 +1,6 @@
 """`xnorforge construct`: the exact network for a truth table."""
 
 import argparse
-from pathlib import Path
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import native
@@ -10,7 +9,8 @@ from xnorforge.model.constructions import from_table, weight_bits
 from xnorforge.model.data import read_samples
 from xnorforge.model.network import ValueHead
 from xnorforge.model.table import Table
-from xnorforge.tools.options.data import add_table_options, require_new_file
+from xnorforge.tools.options.data import add_table_options
+from xnorforge.tools.options.output import add_model_file_options, require_output
 from xnorforge.tools.verbs import Outcome
 
 
@@ -32,11 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the largest error (default: 0 for whole numbers, else a millionth of their range)",
     )
     add_table_options(parser)
-    parser.add_argument("-o", "--out", required=True, type=Path, metavar="M.npz")
+    add_model_file_options(parser)
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    require_new_file(args.out, args)
+    require_output(args.out, args, native.is_model_file)
     table = read_samples(args.data, header=args.header, drop_column=args.drop_column).data
     if table.ndim != 2 or not 0 < args.values < table.shape[1]:
         raise InputError(
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> Outcome:
         inputs = Table.of(inputs, table.columns[: -args.values])
     built = from_table(inputs, values, args.tolerance)
     network, bound = built.network, built.error_bound
-    native.save(network, args.out)
+    native.save(network, args.out, force=args.force)
     assert isinstance(network.head, ValueHead)
     bits = weight_bits(network.head)
     facts: dict[str, object] = {

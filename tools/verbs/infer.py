@@ -21,9 +21,9 @@ from xnorforge.tools.options.data import (
     load_samples,
     read_data,
     report_answers,
-    require_new_file,
 )
 from xnorforge.tools.options.model import add_scale_options, with_scale
+from xnorforge.tools.options.output import require_output
 from xnorforge.tools.verbs import Outcome
 
 
@@ -55,8 +55,7 @@ def run(args: argparse.Namespace) -> Outcome:
     else:
         network = with_scale(args, build.network)  # the same weights, perhaps for other data
         build = replace(build, deployment=replace(build.deployment, network=network))
-    if args.out:
-        require_new_file(args.out, args)
+    require_output(args.out, args)
     samples = load_samples(args, network) if args.data else None
 
     outcomes = []

@@ -10,6 +10,7 @@ from xnorforge.tools.options.data import (
     report_answers,
 )
 from xnorforge.tools.options.model import add_model_options, load_network, with_agreement
+from xnorforge.tools.options.output import require_output
 from xnorforge.tools.verbs import Outcome
 
 
@@ -20,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    require_output(args.out, args)
     network = load_network(args)
     samples = load_samples(args, network)
     outcome = report_answers(args, network, samples, golden.predict(network, samples.data))

@@ -11,7 +11,8 @@ from xnorforge.model.constructions import weight_bits
 from xnorforge.model.network import ValueHead
 from xnorforge.model.training import Settings, Trained, train
 from xnorforge.model.training.settings import ENCODINGS, TASKS
-from xnorforge.tools.options.data import add_data_options, read_data, require_new_file
+from xnorforge.tools.options.data import add_data_options, read_data
+from xnorforge.tools.options.output import add_model_file_options, require_output
 from xnorforge.tools.verbs import Outcome
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ def widths(text: str) -> tuple[int, ...]:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data_options(parser, required=True)
-    parser.add_argument("-o", "--out", required=True, type=Path, metavar="M.npz")
+    add_model_file_options(parser)
     add = parser.add_argument_group("training").add_argument
     add("--hidden", type=widths, metavar="N,N,...", help="layer widths (default: 64,64,64)")
     add("--task", choices=TASKS, help="default: told from the labels")
@@ -40,17 +41,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     settings = Settings(**{name: getattr(args, name) for name in dataclasses.asdict(Settings())})
-    require_new_file(args.out, args)
+    require_output(args.out, args, native.is_model_file)
     samples = read_data(args)
     if samples.labels is None:
         raise InputError(
             f"{args.data} has no labels; give --labels, or --label-column last for a table"
         )
     trained = train(
-        samples.data, samples.labels, settings, lambda last: native.save(last.network, args.out)
+        samples.data,
+        samples.labels,
+        settings,
+        lambda last: native.save(last.network, args.out, force=args.force),
     )
     # Ctrl-C may have cut the last save short.
-    native.save(trained.network, args.out)
+    native.save(trained.network, args.out, force=args.force)
     outcome = _report(trained, args.out)
     if trained.interrupted:
         log.info("%s", outcome.text)

@@ -1,15 +1,16 @@
 """`xnorforge verify`"""
 
 import argparse
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from xnorforge.base.errors import XnorforgeError
-from xnorforge.sim.junit import write_junit
+from xnorforge.sim.junit import is_results_file, write_junit
 from xnorforge.sim.verify import Verification
 from xnorforge.tools.options.core import add_core_options, load_core
-from xnorforge.tools.options.data import add_data_options, load_samples, require_new_file
+from xnorforge.tools.options.data import add_data_options, load_samples
 from xnorforge.tools.options.model import add_model_options, check_source
+from xnorforge.tools.options.output import add_force_option, require_output
 from xnorforge.tools.options.target import add_target_options
 from xnorforge.tools.verbs import Outcome
 from xnorforge.tools.workflow import verify
@@ -32,11 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="F.vcd",
         help="write a waveform, which starts with the first wrong sample if there is one",
     )
+    add_force_option(parser)
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    for path in filter(None, (args.junit, args.waveform)):
-        require_new_file(path, args)
+    require_output(args.junit, args, is_results_file)
+    require_output(args.waveform, args)
     # A run that is killed must not leave an earlier run's results.
     _record(args, {"run": ["verify did not finish"]})
     try:
@@ -45,7 +47,7 @@ def run(args: argparse.Namespace) -> Outcome:
         _record(args, {"run": [str(error)]})
         raise
     _record(args, checks)
-    return outcome
+    return replace(outcome, text=f"{outcome.text}\n{'PASS' if outcome.passed else 'FAIL'}")
 
 
 def _verify(args: argparse.Namespace) -> tuple[Outcome, dict[str, list[str]]]:
@@ -59,6 +61,7 @@ def _verify(args: argparse.Namespace) -> tuple[Outcome, dict[str, list[str]]]:
         width=core.width,
         netlist=args.netlist,
         waveform=args.waveform,
+        force=args.force,
     )
     hardware = report(result, "netlist" if args.netlist else "Verilog")
     if source is None:
@@ -68,7 +71,7 @@ def _verify(args: argparse.Namespace) -> tuple[Outcome, dict[str, list[str]]]:
 
 def _record(args: argparse.Namespace, checks: dict[str, list[str]]) -> None:
     if args.junit:
-        write_junit(args.junit, args.model.name, checks)
+        write_junit(args.junit, args.model.name, checks, force=args.force)
 
 
 def report(result: Verification, form: str) -> Outcome:

@@ -1,10 +1,10 @@
-"""Moving registers into an iCE40's carry cells. `test_bitstream` runs a design that has some."""
+"""The passes over a packed iCE40 design. `test_bitstream` runs a design that they have changed."""
 
 from itertools import product
 
 import pytest
 
-from xnorforge.boards.flow.ice40_passes import LUT_INPUTS, fill_carry_cells
+from xnorforge.boards.flow.ice40_passes import LUT_INPUTS, fill_carry_cells, shorten_enables
 
 CLOCK, A, B, C, D, CARRY, OUT = range(2, 9)
 FIRST_AND_NOT_SECOND = "0000000000010000"  # of I2 and I3, with I0 and I1 low
@@ -64,3 +64,15 @@ def test_a_register_that_cannot_share_the_cell_stays(register, top):
     module = comparator(cell(**{"CLK": CLOCK, "O": OUT, **register}), **top)
     assert fill_carry_cells(module) == 0
     assert "register" in module["cells"]
+
+
+@pytest.mark.parametrize(("others", "merged"), [({}, True), ({"I0": D, "I1": 30}, False)])
+def test_an_enable_is_one_lut_deep_if_four_inputs_allow(others, merged):
+    inner = cell(FIRST_AND_NOT_SECOND, I2=A, I3=B, O=20)
+    outer = cell(FIRST_AND_NOT_SECOND, I2=C, I3=20, O=21, **others)
+    register = cell(I0=D, CLK=CLOCK, CEN=21, O=OUT)
+    shorten_enables({"cells": {"inner": inner, "outer": outer, "register": register}})
+    assert ([20] not in outer["connections"].values()) == merged
+    for a, b, c in product((0, 1), repeat=3):
+        levels = {A: a, B: b, C: c, D: 0, 30: 0, 20: a & ~b}
+        assert next_state(outer, levels) == c & ~(a & ~b)
