@@ -15,33 +15,45 @@ from xnorforge.base.errors import InputError, XnorforgeError
 from xnorforge.model.limits import require_within
 
 Array = NDArray[Any]
+AGAIN = "copy or save it again"
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
-    """Put the file's name on each error. Libraries raise errors of any type on a damaged file."""
+def enough_memory() -> Iterator[None]:
     try:
         yield
+    except MemoryError as error:
+        remedy = "use a smaller one, or a computer with more"
+        raise InputError(f"it is too large for the memory that is free; {remedy}") from error
+
+
+@contextmanager
+def reading(path: Path | str, kind: str) -> Iterator[None]:
+    """Put the file's name on each error. Libraries raise errors of any type on a damaged file."""
+    try:
+        with enough_memory():
+            yield
     except XnorforgeError as error:
         raise type(error)(f"{path}: {error}") from error
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
-            raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+            reason = f"cannot read {error.filename}: {error.strerror}"
+            raise InputError(f"{reason}; check the path and its permissions") from error
         cause = " ".join(str(error).split())[:200]
         raise InputError(
-            f"{path}: damaged, cut short or not {kind} ({type(error).__name__}: {cause})"
+            f"{path}: damaged, cut short or not {kind} ({type(error).__name__}: {cause}); {AGAIN}"
         ) from error
 
 
 def first_bytes(path: Path, limit: int) -> bytes:
     """Enough of a file to tell its format, once its size is known to be sane."""
     if path.exists() and not path.is_file():
-        raise InputError("this is not a regular file")
+        raise InputError("this is not a regular file; give the path of one")
     require_within(path.stat().st_size, limit, "the file's size in bytes")
     with path.open("rb") as file:
         start = file.read(16)
     if not start:
-        raise InputError("the file is empty")
+        raise InputError(f"the file is empty; {AGAIN}")
     if start == b"version https://":
         raise InputError("this is a Git LFS pointer; fetch the real file with `git lfs pull`")
     return start
@@ -61,8 +73,19 @@ def read_npy_header(file: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, 
     if dtype.hasobject:
         raise InputError("it holds pickled objects, which are unsafe to load; save plain arrays")
     if math.prod(shape) * max(dtype.itemsize, 1) > size - file.tell():
-        raise InputError(f"it is cut short: the header promises an array of shape {shape}")
+        raise InputError(f"it is cut short: the header promises an array of shape {shape}; {AGAIN}")
     return shape, fortran, dtype
+
+
+def npz_shapes(path: Path, limit: int) -> dict[str, tuple[int, ...]]:
+    """The shape of each array, without unpacking any."""
+    shapes = {}
+    with open_zip(path, limit) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                shape, _, _ = read_npy_header(file, member.file_size)
+            shapes[member.filename.removesuffix(".npy")] = shape
+    return shapes
 
 
 def read_npz(path: Path, limit: int) -> dict[str, Array]:

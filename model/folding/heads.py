@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
 from xnorforge.model import limits
 from xnorforge.model.folding.ordering import comparisons, integer_form
+from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.network import ClassHead, Reals, ValueHead
 from xnorforge.model.reading import Array
@@ -22,7 +22,10 @@ SCORE_PRECISION = 2.0**26
 def fold_scores(sums: Sums) -> ValueHead:
     line = _line(sums)
     if line is None:
-        raise InputError(f"{sums.stage.name}: its scores are not a scale and an offset of its sums")
+        raise refusal(
+            f"{sums.stage.name}: its scores are not a scale and an offset of its sums",
+            "export the model without its last activation, and apply that on the host",
+        )
     return ValueHead(sums.signs.astype(np.int64), *line)
 
 
@@ -32,7 +35,7 @@ def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassH
     limits.require_within(classes, CLASS_LIMIT, "the number of classes")
     ends = sums.activate(sums.dots(np.array([[0], [sums.steps]])))
     if not np.isfinite(ends).all():
-        raise InputError(f"{name}: its scores are not finite; check its batch norm")
+        raise refusal(f"{name}: its scores are not finite", CHECK_TRAINING)
     sums = sums.negate(ends[0] > ends[1])
     line = _line(sums)
     slopes = abs(ends[1] - ends[0]) if line is None else line[0]
@@ -51,9 +54,7 @@ def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassH
     if listed:
         dots = sums.dots(np.arange(sums.steps + 1)[:, None])
         form = search(dots, sums.activate(dots))
-    is_real = not listed and sums.stage.weights.dtype == np.float64
-    unsettled = approximate or not sums.stage.reproducible or sums.noise.any()
-    if form is None and line is not None and (unsettled or is_real):
+    if form is None and line is not None and (approximate or not sums.is_settled):
         # The source itself settles near ties differently on each runtime: follow the real numbers.
         form = scales, offsets = _fixed_point(*line, reach, priority)
         if listed:
@@ -63,9 +64,9 @@ def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassH
             dots = np.arange(-2, 3)[:, None] - offsets // scales
             form = search(dots, dots * scales + offsets) or form
     if form is None:
-        raise InputError(
-            f"{name}: no integer scales order its scores exactly as the source does; "
-            "import it with --scores and take the largest on the host"
+        raise refusal(
+            f"{name}: no integer scales order its scores exactly as the source does",
+            "import it with --scores and take the largest on the host",
         )
     return ClassHead(sums.signs, *form, (), *(line or (None, None))), sums
 

@@ -1,32 +1,41 @@
 """The encoder: the source's own quantiser, or ours if its first layer takes real numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.steps import fold_steps
 from xnorforge.model.folding.sums import ALIKE, Levels, input_sizes
 from xnorforge.model.network import Encoder, IntegerEncoder, Reals
 
+Rounding = Literal["exact", "approximate"]
 # `x + (sign(x) - x)` stops being a sign beyond 2**24, and float16 overflows sooner still.
 REACHES = (2.0**60, 2.0**22, 2.0**12)
+# The step of a feature that the source drops. Any value then gets the code 0.
+IGNORING_STEP = 2.0**100
 
 
 @dataclass(frozen=True)
 class InputRange:
     """The features' bounds as the source sees them.
 
-    If `step` is known, each feature is `origin` plus a whole number of steps.
+    If `step` is known, each feature is `origin` plus a whole number of steps. Rounding covers the
+    `usual` lows and highs in place of the bounds, if there are such. See `DataRange` for those.
     """
 
     low: Reals | float
     high: Reals | float
     step: float | None = None
     origin: float = 0
+    usual: Reals | None = None
+    narrowest: Reals | None = None
 
 
 def fold_inputs(
@@ -46,10 +55,10 @@ def fold_inputs(
         whole = np.iinfo(source.input_type)
         span = InputRange(whole.min, whole.max, 1)
     if span is None:
-        raise InputError(
-            f"{source.stages[0].name} takes real inputs, which the hardware needs as integers; "
+        raise refusal(
+            f"{source.stages[0].name} takes real inputs, which the hardware needs as integers",
             "give their range with --input-range LOW,HIGH, or take it from samples with --data "
-            "(`xnorforge convert` keeps it in the model)"
+            "(`xnorforge convert` keeps it in the model)",
         )
     return _quantise(source, span, bits, features)
 
@@ -62,44 +71,61 @@ def _passes_reals(source: Source, features: int) -> bool:
     if source.input_type.itemsize > 2:
         far = [*far, 10**6, 0 if kind == "u" else -(10**6)]
     points = np.concatenate([far, near])[:, None]
-    outputs = source.prepare(np.repeat(points, features, axis=1))
-    top, zero = int(points.argmax()), len(far)
-    slope = (outputs[top] - outputs[zero]) / points[top]
-    line = outputs[zero] + slope * points
+    zero, slope = _line(source, points.max(), features)
     error = 1e-2 if source.stages[0].weights.dtype == np.float16 else ALIKE
-    close = abs(outputs - line) <= error * (abs(outputs[zero]) + abs(slope * points))
-    return bool(close.all() and slope.any())
+    for rows in pieces(len(points), features):
+        outputs, rise = source.prepare(points[rows].repeat(features, axis=1)), slope * points[rows]
+        if not (abs(outputs - zero - rise) <= error * (abs(zero) + abs(rise))).all():
+            return False
+    return bool(slope.any())
+
+
+def _line(source: Source, far: float, features: int) -> tuple[Reals, Reals]:
+    """What the prelude gives for 0, and its slope from there to `far`."""
+    zero, other = source.prepare(np.repeat([[0.0], [far]], features, axis=1))
+    return zero, (other - zero) / far
 
 
 def _quantise(
     source: Source, span: InputRange, bits: int | None, features: int
 ) -> tuple[Encoder, Levels]:
     """Choose steps that weigh the same in the first layer, since it can only add and subtract."""
-    low, high = (np.broadcast_to(end, features).astype(np.float64) for end in (span.low, span.high))
     far = {1: 64.0, 2: 1024.0}.get(source.input_type.itemsize, 2.0**30)
-    zero, other = source.prepare(np.repeat([[0.0], [far]], features, axis=1))
-    gain = (other - zero) / far
-    weight = abs(gain) * input_sizes(source.stages[0])
+    zero, gain = _line(source, far, features)
+    live = gain != 0
+    weight = (abs(gain) * input_sizes(source.stages[0]))[live]
     if not weight.all():
-        raise InputError(f"{source.stages[0].name} ignores input {weight.argmin()}; remove it")
-    weight = np.ones(features) if np.ptp(weight) <= ALIKE * weight.max() else weight / weight.max()
+        ignored = np.flatnonzero(live)[weight.argmin()]
+        raise refusal(
+            f"{source.stages[0].name} gives input {ignored} no weight",
+            "remove it from the model and the data",
+        )
+    weight = weight / (weight if np.ptp(weight) <= ALIKE * weight.max() else weight.max())
+
+    def of_live(ends: Iterable[Reals | float]) -> list[Reals]:
+        return [np.broadcast_to(end, features)[live].astype(np.float64) for end in ends]
+
+    def encoding(
+        bits: int, signed: bool, origin: Reals | float, step: Reals | float, rounding: Rounding
+    ) -> tuple[Encoder, Levels]:
+        origins, steps = np.zeros(features), np.full(features, IGNORING_STEP)
+        origins[live], steps[live] = origin, step
+        encoder = IntegerEncoder(bits, signed, origins, steps, rounding)
+        ends = encoder.lowest, encoder.highest
+        return encoder, Levels(zero + gain * origins, gain * steps, *ends, 1, detour=abs(zero))
+
+    low, high = of_live([span.low, span.high])
     if span.step and (weight == 1).all():
         first, last = (round((end - span.origin) / span.step) for end in (low.min(), high.max()))
         needed = max(1, max(last, -first - 1).bit_length() + (first < 0))
         if needed <= (bits or limits.INPUT_BITS):
-            origin, step = np.full(features, float(span.origin)), np.full(features, span.step)
-            exact = IntegerEncoder(bits or needed, first < 0, origin, step, "exact")
-            return exact, _levels(exact, zero, gain)
+            return encoding(bits or needed, first < 0, span.origin, span.step, "exact")
+    if span.usual is not None:
+        low, high = of_live(span.usual)
     bits = bits or limits.INPUT_BITS
-    # A power of two keeps whole numbers whole, where the bits allow it.
+    # A power of two keeps whole numbers whole, where the bits allow it. And as the origin is a
+    # multiple of the step, two ranges with the same step round every value alike.
     grain = 2.0 ** np.ceil(np.log2((((high - low) * weight).max() or 1) / (2**bits - 1)))
     step = grain / weight
     spare = (2**bits - 1) - (high - low) / step
-    origin = np.rint(low / step - spare / 2) * step
-    encoder = IntegerEncoder(bits, False, origin, step, "approximate")
-    return encoder, _levels(encoder, zero, gain)
-
-
-def _levels(encoder: IntegerEncoder, zero: Reals, gain: Reals) -> Levels:
-    middle, step = zero + gain * encoder.origin, gain * encoder.step
-    return Levels(middle, step, encoder.lowest, encoder.highest, stride=1, detour=abs(zero))
+    return encoding(bits, False, np.rint(low / step - spare / 2) * step, step, "approximate")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Chain
 from xnorforge.model.folding.sums import ALIKE, Levels
 from xnorforge.model.network import CutEncoder, Encoder, IntegerEncoder, Reals
@@ -12,22 +13,25 @@ from xnorforge.model.reading import Array
 CUT_LIMIT = 1 << 20
 SIGN_BIT = np.int64(-(1 << 63))
 UNEVEN = "the input is neither a sign, nor evenly quantised, nor merely scaled and shifted"
+PREPROCESS = "export the model without that preprocessing, and apply it to the data"
 
 
 def fold_steps(prepare: Chain, features: int, reach: float) -> tuple[Encoder, Levels]:
     """The encoder for a prelude that is constant beyond `reach` in both directions."""
     sides = np.geomspace(reach, 2.0**-12, 128)
     grid = np.concatenate([-sides, sides[::-1]])[:, None]
-    outputs = prepare(np.repeat(grid, features, axis=1))
-    start, end = outputs[0], outputs[-1]
+    start, end = prepare(grid[[0, -1]].repeat(features, axis=1))
     span = np.where(start == end, 1, end - start)
 
     def progress(values: Array) -> Array:
         """0 at the first level and 1 at the last, whichever way the prelude runs."""
         return np.asarray((prepare(values) - start) / span)
 
-    if not (np.diff((outputs - start) / span, axis=0) >= -ALIKE).all():
-        raise InputError(UNEVEN)
+    reached = np.zeros((1, features))
+    for rows in pieces(len(grid), features):
+        reached = np.concatenate([reached[-1:], progress(grid[rows].repeat(features, axis=1))])
+        if not (np.diff(reached, axis=0) >= -ALIKE).all():
+            raise refusal(UNEVEN, PREPROCESS)
     first, last = _crossings(progress, np.tile([[ALIKE], [1 - ALIKE]], features), reach)
     rise = np.where(start == end, 1, progress(np.nextafter(first, np.inf)[None])[0])
     counts = np.rint(1 / rise.clip(2.0**-20)).astype(np.int64)
@@ -39,7 +43,7 @@ def fold_steps(prepare: Chain, features: int, reach: float) -> tuple[Encoder, Le
         return CutEncoder(first[:, None], zero_until), levels
     count = int(counts.max())
     if count >> limits.INPUT_BITS:
-        raise InputError(f"{UNEVEN}, or it has more than {limits.INPUT_BITS} bits")
+        raise refusal(f"{UNEVEN}, or it has more than {limits.INPUT_BITS} bits", PREPROCESS)
     alike = all(np.ptp(part) == 0 for part in (start, end, counts)) and (
         (first == first[0]).all() and (last == last[0]).all()
     )
@@ -56,13 +60,14 @@ def _all_cuts(progress: Chain, counts: Array, alike: bool, reach: float) -> Real
         # Features that are treated alike share the search, each taking some of the levels.
         levels = np.resize(np.arange(count), (-(-count // features), features))
     else:
-        limits.require_within(count * features, CUT_LIMIT, "the number of input thresholds")
+        what = "the number of input thresholds"
+        limits.require_within(count * features, CUT_LIMIT, what, PREPROCESS)
         levels = np.repeat(np.arange(count)[:, None], features, axis=1)
     cuts = _crossings(progress, (levels + 0.5) / counts, reach)
     for side in (cuts, np.nextafter(cuts, np.inf)):
         reached = progress(side.clip(-reach, reach)) * counts
         if (abs(reached - np.rint(reached)) > 0.02).any():
-            raise InputError(UNEVEN)
+            raise refusal(UNEVEN, PREPROCESS)
     return cuts.reshape(1, -1)[:, :count] if alike else cuts.T
 
 

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
+from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.source import Stage
 from xnorforge.model.network import Integers, Reals, Signs
 from xnorforge.model.reading import Array
@@ -32,6 +33,10 @@ class Levels:
     stuck: Integers | int = 0
     detour: Reals | float = 0
 
+    @cached_property
+    def live(self) -> Array:
+        return np.asarray(self.step != 0)
+
     def values(self, x: Array) -> Array:
         return self.middle + self.step * x
 
@@ -50,18 +55,22 @@ class Sums:
     def of(cls, stage: Stage, inputs: Levels) -> "Sums":
         weights = stage.weights
         if weights.shape[1] != len(inputs.step):
-            raise InputError(
-                f"{stage.name} takes {weights.shape[1]} inputs but gets {len(inputs.step)}"
+            raise refusal(
+                f"{stage.name} takes {weights.shape[1]} inputs but gets {len(inputs.step)}",
+                "give its weights a row for each neuron and a column for each input",
             )
         if not np.isfinite(weights).all():
-            raise InputError(f"{stage.name} has weights that are not finite")
-        live = inputs.step != 0
-        products = weights * inputs.step
-        unit = _common_size(stage, abs(products[:, live])) if live.any() else 0 * products[:, 0]
-        stuck = inputs.stuck * ~live
-        products[:, ~live] = weights[:, ~live] * (inputs.middle * stuck)[~live]
-        signs = np.where(products < 0, np.int8(-1), np.int8(1))
-        base = weights @ inputs.middle - unit * (signs[:, ~live] @ stuck[~live])
+            raise refusal(f"{stage.name} has weights that are not finite", CHECK_TRAINING)
+        live, stuck = inputs.live, inputs.stuck * ~inputs.live
+        factors = np.where(live, inputs.step, inputs.middle * stuck)
+        signs, (base, unit) = np.empty(weights.shape, np.int8), np.zeros((2, len(weights)))
+        for rows in pieces(*weights.shape):
+            products = weights[rows] * factors
+            if live.any():
+                unit[rows] = _common_size(stage, abs(products[:, live]), rows.start)
+            signs[rows] = np.where(products < 0, np.int8(-1), np.int8(1))
+            base[rows] = weights[rows] @ inputs.middle
+            base[rows] -= unit[rows] * (signs[rows][:, ~live] @ stuck[~live])
         return cls(stage, inputs, signs, base, unit)
 
     def negate(self, rows: Array) -> "Sums":
@@ -79,22 +88,51 @@ class Sums:
         return np.asarray(self._least + self.inputs.stride * index)
 
     def at(self, dots: Array) -> Array:
-        return np.asarray(self.base + self.unit * dots)
+        """Sums that are equal in exact arithmetic come out equal, and 0 comes out as 0."""
+        units, rest = self._base_in_units
+        return np.asarray(rest + self.unit * (dots + units))
 
     def activate(self, dots: Array) -> Array:
         return self.stage.activate(self.at(dots))
 
+    @property
+    def epsilon(self) -> float:
+        """The precision of the type that the source adds in."""
+        dtype = self.stage.weights.dtype
+        return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0
+
+    @cached_property
+    def reach(self) -> Reals:
+        """The most that the sizes of each neuron's terms add up to."""
+        weights, inputs = self.stage.weights, self.inputs
+        largest = abs(inputs.middle) + abs(inputs.step) * max(inputs.highest, -inputs.lowest)
+        largest = largest + inputs.detour
+        return np.concatenate([abs(weights[rows]) @ largest for rows in pieces(*weights.shape)])
+
     @cached_property
     def noise(self) -> Reals:
         """How far the order of addition can move each float sum: 0 if every sum is exact."""
-        weights, inputs = self.stage.weights, self.inputs
-        if weights.dtype.kind != "f":
-            return np.zeros(len(weights))
-        largest = abs(inputs.middle) + abs(inputs.step) * max(inputs.highest, -inputs.lowest)
-        bound = abs(weights) @ (largest + inputs.detour) * float(np.finfo(weights.dtype).eps)
+        weights, bound = self.stage.weights, self.reach * self.epsilon
         grain = 2.0 ** np.ceil(np.log2(bound + np.finfo(float).tiny))[:, None]
-        exact = [(weights * part / grain % 1 == 0).all(1) for part in (inputs.middle, inputs.step)]
-        return np.where(exact[0] & exact[1], 0, SUM_ERROR * bound)
+        exact = np.ones(len(weights), bool)
+        for rows in pieces(*weights.shape) if self.epsilon else ():
+            for part in (self.inputs.middle, self.inputs.step):
+                grains = weights[rows] * part / grain[rows]
+                exact[rows] &= (grains == np.rint(grains)).all(axis=1)
+        return np.where(exact, 0, SUM_ERROR * bound)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every runtime gives the same outputs, in bits that integer scales can follow."""
+        is_double = self.stage.weights.dtype == np.float64
+        return self.stage.reproducible and not is_double and not self.noise.any()
+
+    @cached_property
+    def _base_in_units(self) -> tuple[Reals, Reals]:
+        """The base as a whole number of units and a rest, unless that is only rounding error."""
+        units = np.rint(self.base / np.where(self.unit == 0, np.inf, self.unit))
+        rest = self.base - self.unit * units
+        return units, np.where(abs(rest) <= ALIKE * abs(self.unit), 0, rest)
 
     @cached_property
     def _least(self) -> Integers:
@@ -105,29 +143,35 @@ class Sums:
 
 def require_binary_weights(stage: Stage) -> None:
     """Allow a scale for each neuron and for each input, and nothing more."""
-    sizes = abs(stage.weights).astype(np.float64)
+    weights, sizes = stage.weights, input_sizes(stage)
     if sizes.any() and np.isfinite(sizes).all():
-        _common_size(stage, sizes / np.where(input_sizes(stage), input_sizes(stage), 1))
+        for rows in pieces(*weights.shape):
+            _common_size(stage, abs(weights[rows]) / np.where(sizes, sizes, 1), rows.start)
 
 
 def input_sizes(stage: Stage) -> Reals:
     """The size of each input's weights, relative to the largest."""
-    sizes = abs(stage.weights).max(axis=0).astype(np.float64)
+    ends = np.stack([stage.weights.min(axis=0), stage.weights.max(axis=0)])
+    sizes = abs(ends.astype(np.float64)).max(axis=0)
     return np.asarray(sizes / (sizes.max() or 1))
 
 
-def _common_size(stage: Stage, sizes: Reals) -> Reals:
+def _common_size(stage: Stage, sizes: Reals, first_neuron: int) -> Reals:
     middle = sizes.shape[1] // 2
     unit: Reals = np.partition(sizes, middle, axis=1)[:, middle]
     odd = (abs(sizes - unit[:, None]) > ALIKE * unit[:, None]).any(axis=1)
     if odd.any():
-        neuron = int(odd.argmax())
+        neuron = first_neuron + int(odd.argmax())
         values = np.unique(stage.weights[neuron] + 0)
         shown = ", ".join(f"{value:.4g}" for value in values[:4]) + ", ..." * (len(values) > 4)
         if len(np.unique(abs(values))) == 1:
-            raise InputError(f"{stage.name}: its inputs differ in scale, so it is not binary")
-        raise InputError(
+            raise refusal(
+                f"{stage.name}: its inputs differ in scale, so it is not binary",
+                "retrain with one scale for the whole of the activation before it",
+            )
+        raise refusal(
             f"{stage.name}: the weights are not binary (1-bit): those of neuron {neuron} take "
-            f"{len(values)} values ({shown}), and only plus or minus one scale can be built"
+            f"{len(values)} values ({shown}), and only plus or minus one scale can be built",
+            "give their signs if they are latent weights, or else retrain with 1-bit weights",
         )
     return unit

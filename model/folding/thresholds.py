@@ -3,13 +3,16 @@
 import numpy as np
 
 from xnorforge.base.errors import InputError
+from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.folding.refusal import CHECK_TRAINING, CHOOSE_ZERO, refusal
+from xnorforge.model.folding.source import Stage
 from xnorforge.model.folding.sums import ALIKE, Levels, Sums
+from xnorforge.model.folding.ties import tossed_at_zero
 from xnorforge.model.network import Layer
 from xnorforge.model.reading import Array
 
 # Every sum is tried while there are no more than this; beyond it, a grid and then bisection.
 GRID_VALUES = 1 << 22
-ZERO_REMEDY = "give --sign-of-zero 1 or --sign-of-zero -1 to say which way it goes"
 
 
 def is_binary(sums: Sums) -> bool:
@@ -22,7 +25,10 @@ def is_binary(sums: Sums) -> bool:
 
 
 def fold_layer(sums: Sums, sign_of_zero: int | None = None) -> tuple[Layer, Sums, Levels]:
-    """The layer, its sums with falling neurons negated, and the two values of each output."""
+    """The layer, its sums with falling neurons negated, and the two values of each output.
+
+    `sign_of_zero` decides the neurons that turn at a sum of 0 which the source does not get exact.
+    """
     ends = sums.activate(sums.dots(np.array([[0], [sums.steps]])))
     sums = sums.negate(ends[0] > ends[1])
     low, high = ends.min(axis=0), ends.max(axis=0)
@@ -40,61 +46,61 @@ def fold_layer(sums: Sums, sign_of_zero: int | None = None) -> tuple[Layer, Sums
         outputs = sums.activate(dots)
         on = abs(outputs - high) <= ALIKE * size
         neither = ~on & ~(abs(outputs - low) <= ALIKE * size)
+        if (returns := neither & stuck).any() and is_binary(sums):
+            raise _turns_twice(sums, int(np.argwhere(returns)[0, -1]))
         if neither.any():
             raise _not_binary(sums, dots, outputs, neither)
         return np.asarray(on)
 
     count = min(sums.steps, max(GRID_VALUES // len(low), 64)) + 1
     grid = np.linspace(0, sums.steps, count).round().astype(np.int64)
-    on = fires(grid[:, None])
+    on = np.concatenate([fires(grid[rows, None]) for rows in pieces(count, len(low))])
     if (falls := (on[:-1] & ~on[1:]).any(axis=0)).any():
-        raise InputError(
-            f"{sums.stage.name}, neuron {falls.argmax()}: the activation turns more than once, "
-            "so no threshold can replace it"
-        )
+        raise _turns_twice(sums, int(falls.argmax()))
     first_on = on.argmax(axis=0)
     below, above = grid[np.maximum(first_on - 1, 0)], grid[first_on]
     while (above - below > 1).any():
         middle = (above + below) // 2
         on = fires(middle)
         below, above = np.where(on, below, middle), np.where(on, middle, above)
-    below = _settle_zero_sums(sums, below, ~stuck, sign_of_zero)
+    if sign_of_zero is not None:
+        for index in (below, below + 1):
+            tossed = tossed_at_zero(sums, sums.dots(index))[0]
+            below = np.where(tossed, index - (sign_of_zero > 0), below)
     below = np.where(stuck, np.where(high > 0, -1, sums.steps), below)
     step = np.where(stuck, 0, (high - low) / 2)
     levels = Levels((high + low) / 2, step, stuck=np.where(high > 0, 1, -1))
     return Layer(sums.signs, sums.dots(below)), sums, levels
 
 
-def _settle_zero_sums(sums: Sums, below: Array, live: Array, sign_of_zero: int | None) -> Array:
-    """Terms such as ±0.1 do not cancel exactly, so a neuron that turns at 0 tosses a coin."""
-    before, after = sums.stage.activate(np.outer([-ALIKE, ALIKE], sums.unit))
-    turns = live & (after - before > ALIKE * abs(after))
-    if not turns.any():
-        return below
-    for index in (below, below + 1):
-        distance = abs(sums.at(sums.dots(index)))
-        tossed = turns & (distance < np.minimum(sums.noise, abs(sums.unit) / 4))
-        if sign_of_zero is not None:
-            below = np.where(tossed, index - (sign_of_zero > 0), below)
-        elif tossed.any():
-            raise InputError(
-                f"{sums.stage.name}, neuron {tossed.argmax()}: it turns at a sum of exactly 0, "
-                f"where rounding in the source decides its sign; {ZERO_REMEDY}"
-            )
-    return below
+def no_sign(stage: Stage, neuron: int) -> InputError:
+    return refusal(
+        f"{stage.name} has no sign activation: neuron {neuron} takes more than two values, and a "
+        "hidden layer must be binary (1-bit)",
+        "retrain with a sign there. If it has one, note that PyTorch's `x.data = sign(x.data)` "
+        "hides the sign from the exporter: write `x + (sign(x) - x).detach()` and export again",
+    )
+
+
+def _turns_twice(sums: Sums, neuron: int) -> InputError:
+    return refusal(
+        f"{sums.stage.name}, neuron {neuron}: the activation turns more than once, so no "
+        "threshold can replace it",
+        "retrain with nothing before the sign that both falls and rises, as a PReLU does whose "
+        "slope is negative",
+    )
 
 
 def _not_binary(sums: Sums, dots: Array, outputs: Array, neither: Array) -> InputError:
     place = tuple(np.argwhere(neither)[0])
-    where = f"{sums.stage.name}, neuron {place[-1]}"
+    neuron = int(place[-1])
+    where = f"{sums.stage.name}, neuron {neuron}"
     if not np.isfinite(outputs[place]):
-        return InputError(f"{where}: the output is {outputs[place]}; check its batch norm")
+        return refusal(f"{where}: the output is {outputs[place]}", CHECK_TRAINING)
     if is_binary(sums) and np.atleast_2d(neither).sum(axis=0).max() == 1:
-        return InputError(
+        return refusal(
             f"{where}: the sign returns 0 when the dot product is {dots[place]}, and 0 is not "
-            f"binary; {ZERO_REMEDY}"
+            "binary",
+            CHOOSE_ZERO,
         )
-    return InputError(
-        f"{sums.stage.name} has no sign activation: neuron {place[-1]} takes more than two "
-        "values, and a hidden layer must be binary (1-bit)"
-    )
+    return no_sign(sums.stage, neuron)

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xnorforge.base.errors import InputError
+from xnorforge.model import limits
+from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.source import Chain, Source, Stage, in_turn
 from xnorforge.model.importers.imported import import_source
 from xnorforge.model.importers.options import ImportOptions
 from xnorforge.model.network import Network
-from xnorforge.model.reading import Array
+from xnorforge.model.reading import Array, reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +28,41 @@ class BatchNorm:
     epsilon: float = 1e-5
 
 
+@dataclass(frozen=True, eq=False)
+class Popcount:
+    """Thresholds on the number of inputs that match their weights, which may be bits, 0 for -1.
+
+    A neuron fires when its count is `at_least` this.
+    """
+
+    at_least: ArrayLike
+
+
+Decision = ArrayLike | BatchNorm | Popcount | None
+
+
 def from_arrays(
     weights: Sequence[ArrayLike],
-    thresholds: Sequence[ArrayLike | BatchNorm | None],
-    input_threshold: ArrayLike | None = 0,
+    thresholds: Sequence[Decision],
+    input_threshold: ArrayLike | BatchNorm | None = 0,
+    *,
+    biases: Sequence[ArrayLike | None] | None = None,
+    input_norm: BatchNorm | None = None,
     **options: Any,
 ) -> Network:
     """A network from one matrix of ±1 weights for each layer, with a row for each neuron.
 
-    A neuron fires when its dot product is above its threshold, or as its `BatchNorm` says. The
-    last layer's scores are `dot - threshold` or the batch norm's output. An input is +1 above
-    `input_threshold`; with None the first layer takes the inputs as numbers.
+    A neuron's sum is its dot product plus any bias. It fires when that is above its threshold, or
+    as its `BatchNorm` or `Popcount` says. The last layer's scores are `sum - threshold` or the
+    batch norm's output. The inputs pass through any `input_norm`, and then `input_threshold`
+    makes them signs in the same way; with None the first layer takes them as numbers.
     `options` are those of `load_model`.
     """
     settings = ImportOptions(**options)
-    source = array_source(weights, thresholds, input_threshold, settings.head == "bits")
-    return import_source(source, settings, scale_is_known=True).network
+    with reading("from_arrays", "arrays of numbers"):
+        bits = settings.head == "bits"
+        source = array_source(weights, thresholds, input_threshold, bits, biases, input_norm)
+        return import_source(source, settings, scale_is_known=True).network
 
 
 def npz_source(arrays: Mapping[str, Array], bits: bool) -> Source:
@@ -49,9 +70,10 @@ def npz_source(arrays: Mapping[str, Array], bits: bool) -> Source:
     needed = [f"{part}{index}" for part in ("weights", "thresholds") for index in range(depth)]
     optional = {"input_threshold", f"thresholds{depth - 1}"}
     if not depth or (set(needed) ^ set(arrays)) - optional:
-        raise InputError(
+        raise refusal(
             f"it holds {list(arrays)[:12]}, but a model needs weights0, thresholds0, weights1, ... "
-            "and may have input_threshold"
+            "and may have input_threshold",
+            "name its arrays so, or give them to from_arrays",
         )
     layers = [arrays.get(name) for name in needed]
     weights = [arrays[name] for name in needed[:depth]]
@@ -60,45 +82,83 @@ def npz_source(arrays: Mapping[str, Array], bits: bool) -> Source:
 
 def array_source(
     weights: Sequence[ArrayLike],
-    thresholds: Sequence[ArrayLike | BatchNorm | None],
-    input_threshold: ArrayLike | None,
+    thresholds: Sequence[Decision],
+    input_threshold: ArrayLike | BatchNorm | None,
     bits: bool,
+    biases: Sequence[ArrayLike | None] | None = None,
+    input_norm: BatchNorm | None = None,
 ) -> Source:
-    if len(weights) != len(thresholds) or not len(weights):
-        raise InputError(f"{len(weights)} layers of weights have {len(thresholds)} of thresholds")
-    stages = []
-    for index, (given, after) in enumerate(zip(weights, thresholds, strict=True)):
-        name, matrix = f"layer {index}", np.asarray(given)
-        if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in "if":
-            raise InputError(
-                f"{name}: weights are a matrix of ±1, not {matrix.dtype}{matrix.shape}"
+    biases = [None] * len(weights) if biases is None else biases
+    for what, entries in (("thresholds", thresholds), ("biases", biases)):
+        if len(entries) != len(weights) or not len(weights):
+            raise refusal(
+                f"{len(weights)} layers of weights have {len(entries)} of {what}",
+                "give an entry for each layer, or None where it has none",
             )
-        signed = bits or index < len(weights) - 1
-        chain = _chain(name, after, len(matrix), signed)
-        stages.append(Stage(name, matrix.astype(float), chain, not isinstance(after, BatchNorm)))
+    matrices = [np.asarray(matrix) for matrix in weights]
+    limits.require_layers_within([matrix.shape for matrix in matrices])
+    if input_threshold is None and isinstance(thresholds[0], Popcount):
+        raise refusal("layer 0 counts matches, which needs signs as inputs", "give input_threshold")
+    stages = tuple(
+        _stage(f"layer {index}", *parts, signed=bits or index < len(weights) - 1)
+        for index, parts in enumerate(zip(matrices, biases, thresholds, strict=True))
+    )
     features = stages[0].weights.shape[1]
-    prelude = in_turn([])
+    steps = [] if input_norm is None else _steps("the input", input_norm, features, signed=False)
     if input_threshold is not None:
-        prelude = _chain("the input", np.ravel(input_threshold), features, signed=True)
-    return Source((features,), prelude, tuple(stages), input_type=np.dtype(np.float64))
+        steps += _steps("the input", input_threshold, features, signed=True)
+    return Source((features,), in_turn(steps), stages, input_type=np.dtype(np.float64))
 
 
-def _chain(name: str, after: ArrayLike | BatchNorm | None, width: int, signed: bool) -> Chain:
-    def vector(values: ArrayLike, what: str) -> Array:
-        array = np.asarray(values)
-        if array.shape not in ((), (1,), (width,)) or array.dtype.kind not in "iuf":
-            raise InputError(f"{name} needs {width} {what}, not {array.dtype}{array.shape}")
-        if np.isnan(array).any():
-            raise InputError(f"{name} has NaN among its {what}")
-        return array.astype(np.float64)
+def _stage(
+    name: str, matrix: Array, bias: ArrayLike | None, decision: Decision, signed: bool
+) -> Stage:
+    counts = isinstance(decision, Popcount)
+    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in ("biuf" if counts else "if"):
+        raise refusal(
+            f"{name}: weights are a matrix of ±1, not {matrix.dtype}{matrix.shape}",
+            "give a row for each neuron, and turn bits into signs with np.where(bits, 1, -1)",
+        )
+    weights, (neurons, inputs) = matrix.astype(float), matrix.shape
+    steps: list[Chain] = []
+    if counts:
+        if weights.min() >= 0:
+            weights = 2 * weights - 1
+        if not (abs(weights) == 1).all():
+            raise refusal(
+                f"{name} counts matches, so its weights are ±1 or bits", "give their signs"
+            )
+        steps.append(lambda dots: (dots + inputs) / 2)
+    if bias is not None:
+        steps.append(partial(np.add, _vector(name, bias, neurons, "biases")))
+    return Stage(name, weights, in_turn(steps + _steps(name, decision, neurons, signed)))
 
-    if not isinstance(after, BatchNorm):
-        limit = vector(0 if after is None else after, "thresholds")
-        return (lambda x: np.where(x > limit, 1.0, -1.0)) if signed else (lambda x: x - limit)
-    parts = (after.gamma, after.beta, after.mean, after.variance)
-    gamma, beta, mean, variance = (vector(part, "batch-norm values") for part in parts)
-    if not (variance + after.epsilon > 0).all():
-        raise InputError(f"{name}: each variance plus epsilon must be above 0")
-    spread = np.sqrt(variance + after.epsilon)
-    steps: list[Chain] = [lambda x: gamma * (x - mean) / spread + beta]
-    return in_turn(steps + [lambda x: np.where(x >= 0, 1.0, -1.0)] * signed)
+
+def _steps(name: str, decision: Decision, width: int, signed: bool) -> list[Chain]:
+    """A score for each sum and, if `signed`, its sign."""
+    steps: list[Chain] = []
+    if isinstance(decision, BatchNorm):
+        parts = (decision.gamma, decision.beta, decision.mean, decision.variance)
+        gamma, beta, mean, variance = (_vector(name, p, width, "batch-norm values") for p in parts)
+        if not (variance + decision.epsilon > 0).all():
+            raise refusal(f"{name}: each variance plus epsilon must be above 0", CHECK_TRAINING)
+        spread = np.sqrt(variance + decision.epsilon)
+        steps.append(lambda x: gamma * (x - mean) / spread + beta)
+    else:
+        given = decision.at_least if isinstance(decision, Popcount) else decision
+        limit = _vector(name, 0 if given is None else given, width, "thresholds")
+        steps.append(lambda x: x - limit)
+    fires = np.greater_equal if isinstance(decision, BatchNorm | Popcount) else np.greater
+    return [*steps, lambda x: np.where(fires(x, 0), 1.0, -1.0)] if signed else steps
+
+
+def _vector(name: str, values: ArrayLike, width: int, what: str) -> Array:
+    array = np.asarray(values)
+    if array.size not in (1, width) or array.dtype.kind not in "iuf":
+        raise refusal(
+            f"{name} needs {width} {what}, not {array.dtype}{array.shape}",
+            "give that many numbers, or one for all",
+        )
+    if np.isnan(array).any():
+        raise refusal(f"{name} has NaN among its {what}", CHECK_TRAINING)
+    return array.astype(np.float64).ravel()

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
+from xnorforge.model import limits
+from xnorforge.model.folding.refusal import EXPORT_AGAIN, ONE_CHAIN, USE_SUPPORTED, refusal
 from xnorforge.model.folding.source import Chain, Stage
 from xnorforge.model.reading import Array
 
@@ -19,6 +20,7 @@ class Segment:
     """
 
     width: int
+    batch: int
     dtype: np.dtype
     steps: list[tuple[Callable[..., Array], list[int | Array | None]]] = field(default_factory=list)
 
@@ -45,7 +47,7 @@ class Flow:
     """Value number `value` of `segment`, laid out as `places` is.
 
     `places` has the tensor's shape and holds `sample * width + channel` for each element, so
-    running a Reshape or a Transpose on it shows where each channel goes.
+    running a Reshape, a Transpose or a Slice on it shows where each channel goes.
     """
 
     segment: Segment
@@ -55,7 +57,7 @@ class Flow:
     @classmethod
     def start(cls, shape: Sequence[int], batch: int, dtype: np.dtype) -> "Flow":
         places = np.arange(np.prod(shape)).reshape(shape)
-        return cls(Segment(places.size // batch, dtype), 0, places)
+        return cls(Segment(places.size // batch, batch, dtype), 0, places)
 
     @property
     def chain(self) -> Chain:
@@ -66,18 +68,28 @@ class Flow:
         return self.chain(np.zeros((1, self.segment.width), self.segment.dtype)).dtype
 
     def moved(self, places: Array) -> "Flow":
-        if not np.array_equal(np.sort(places, axis=None), np.arange(self.places.size)):
-            raise InputError("it drops or repeats values, and only reordering is supported")
+        if not places.size or np.bincount(places.ravel()).max() > 1:
+            raise refusal("it repeats values or leaves none", USE_SUPPORTED)
         return Flow(self.segment, self.value, places)
 
     def channels(self, axis: int = -1) -> Array:
         """The channel at each position along `axis`, which must hold one whole sample."""
-        width = self.segment.width
-        if self.places.shape[axis] == width:
-            rows = np.moveaxis(self.places, axis, -1).reshape(-1, width)
-            if (rows == rows[0] + width * np.arange(len(rows))[:, None]).all():
+        width, batch = self.segment.width, self.segment.batch
+        if self.places.shape[axis] * batch == self.places.size:
+            rows = np.moveaxis(self.places, axis, -1).reshape(batch, -1)
+            if (rows == rows[0] % width + width * np.arange(batch)[:, None]).all():
                 return np.asarray(rows[0])
-        raise InputError(f"it must act on each whole sample, but its input is {self.places.shape}")
+        raise refusal(
+            f"it must act on each whole sample, but its input is {self.places.shape}",
+            "flatten each sample before it",
+        )
+
+
+def by_channel(tensor: Array, channels: Array, width: int) -> Array:
+    """Rows of a tensor's elements in the order of their channels. A dropped channel holds 0."""
+    values = np.zeros((len(tensor), width))
+    values[:, channels] = tensor.reshape(len(tensor), -1)
+    return values
 
 
 def combine(function: Callable[..., Array], operands: Sequence[Flow | Array | None]) -> Flow:
@@ -87,29 +99,33 @@ def combine(function: Callable[..., Array], operands: Sequence[Flow | Array | No
     shapes = [o.places.shape if isinstance(o, Flow) else o.shape for o in operands if o is not None]
     shape = np.broadcast_shapes(*shapes)
     if any(flow.segment is not segment for flow in flows):
-        raise InputError(
-            "it joins two layers, as a skip connection does; only a chain is supported"
-        )
+        raise refusal("it joins two layers, as a skip connection does", ONE_CHAIN)
     if np.prod(shape) != flows[0].places.size:
-        raise InputError(f"it widens its input from {flows[0].places.shape} to {shape}")
+        raise refusal(f"it widens its input from {flows[0].places.shape} to {shape}", USE_SUPPORTED)
     places = flows[0].places.reshape(shape)
     if any(not np.array_equal(flow.places.ravel(), places.ravel()) for flow in flows):
-        raise InputError("it mixes different channels")
+        raise refusal("it mixes different channels", USE_SUPPORTED)
 
     def prepare(operand: Flow | Array | None) -> int | Array | None:
         if isinstance(operand, Flow):
             return operand.value
         if operand is None or operand.size == 1:
             return None if operand is None else operand.reshape(())
-        table = np.empty(places.size, operand.dtype)
+        table = np.full(segment.batch * segment.width, operand.flat[0], operand.dtype)
         table[places] = np.broadcast_to(operand, shape)
         rows = table.reshape(-1, segment.width)
         if not np.array_equal(rows, np.broadcast_to(rows[0], rows.shape), equal_nan=True):
-            raise InputError("it treats the samples of a batch differently")
+            raise refusal("it treats the samples of a batch differently", "export a batch of one")
         return np.asarray(rows[0])
 
     segment.steps.append((function, [prepare(operand) for operand in operands]))
     return Flow(segment, len(segment.steps), places)
+
+
+def _zeroed(flow: Flow, kept: Array) -> Flow:
+    steps = flow.segment.steps
+    steps.append((lambda x: np.where(kept, x, 0), [flow.value]))
+    return Flow(flow.segment, len(steps), flow.places)
 
 
 class Stages:
@@ -128,21 +144,31 @@ class Stages:
         """Start a stage with a row of weights for each neuron, in the order of `x` along `axis`."""
         channels = x.channels(axis)
         if rows.ndim != 2 or rows.shape[1] != len(channels) or not rows.size:
-            raise InputError(f"its weights, {rows.shape}, do not fit {len(channels)} inputs")
-        self._close(x)
-        self._product = name, rows[:, np.argsort(channels)]
+            raise refusal(
+                f"its weights, {rows.shape}, do not fit {len(channels)} inputs", EXPORT_AGAIN
+            )
+        width = x.segment.width
+        limits.require_layers_within([(len(rows), width)])
+        # A channel that the graph drops stays as an input of 0, with any weights.
+        columns, kept = np.zeros(width, int), np.zeros(width, bool)
+        columns[channels], kept[channels] = np.arange(len(channels)), True
+        self._close(x if kept.all() else _zeroed(x, kept))
+        self._product = name, rows[:, columns]
         sums = Flow.start((*np.delete(x.places.shape, axis), len(rows)), self.batch, rows.dtype)
         self._segment = sums.segment
         return sums
 
     def finish(self, output: Flow) -> None:
-        if (output.places.ravel() != np.arange(output.places.size)).any():
-            raise InputError("the outputs are reordered after the last layer")
+        if not np.array_equal(output.places.ravel(), np.arange(self.batch * output.segment.width)):
+            raise refusal(
+                "the outputs are reordered or dropped after the last layer",
+                "do that to the rows of its weights instead",
+            )
         self._close(output)
 
     def _close(self, end: Flow) -> None:
         if end.segment is not self._segment:
-            raise InputError("the graph branches here; only a chain of layers is supported")
+            raise refusal("the graph branches here", ONE_CHAIN)
         if self._product is None:
             self.prelude = end.chain
         else:

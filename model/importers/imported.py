@@ -1,15 +1,22 @@
 """From a source to a network that has been checked against it."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xnorforge.base.errors import InputError
+from xnorforge.model.encoding import as_samples
 from xnorforge.model.folding import Folded, fold
-from xnorforge.model.folding.check import Agreement, compare, probes
+from xnorforge.model.folding.check import Agreement, compare
+from xnorforge.model.folding.inputs import InputRange, fold_inputs
+from xnorforge.model.folding.probes import encoded, probes
+from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
+from xnorforge.model.importers import rounding
 from xnorforge.model.importers.options import ImportOptions
+from xnorforge.model.importers.ranges import as_rows
 from xnorforge.model.network import IntegerEncoder, Network
 
 # A graph that shrinks its inputs this much does its own scaling of pixels.
@@ -28,38 +35,54 @@ class Imported:
         if self.folded is None:
             return None
         if data is None:
-            return compare(self.folded, probes(self.network.encoder))
-        return compare(replace(self.folded, network=self.network), np.asarray(data))
+            return compare(self.folded, probes(self.folded))
+        batches = encoded(self.network, as_samples(self.network, data))
+        return compare(replace(self.folded, network=self.network), batches)
 
 
 def import_source(source: Source, options: ImportOptions, scale_is_known: bool = False) -> Imported:
-    features = int(np.prod(source.input_shape))
-    folded = fold(
-        source,
-        options.head,
-        options.sign_of_zero,
-        options.input_bits,
-        lambda: options.find_range(features),
-    )
-    network = folded.network
-    check = compare(folded, probes(network.encoder))
-    if check.fault:
-        raise InputError(f"we cannot reproduce this model: {check.fault} of the import check")
-    if check.tie and not options.exact_ties:
-        raise InputError(
-            f"{check.tie} of the import check, at a tie that the source settles by rounding error "
-            f"({check.samples - check.agreeing} of {check.samples} answers differ); "
-            "give --exact-ties to settle such ties by exact sums"
+    find_range = cache(partial(options.find_range, math.prod(source.input_shape)))
+    folded = fold(source, options.choices, find_range)
+    if fault := compare(folded, probes(folded)).fault:
+        raise refusal(
+            f"we cannot reproduce this model: {fault} of the import check",
+            "try another exporter or format, and report the model to us",
         )
+    network = folded.network
     if not (scale_is_known or _scales_itself(folded)):
         network = replace(network, input_scale=None)
-    return Imported(options.applied(network), folded)
+    network = options.applied(network)
+    if folded.rounder and not (options.input_range and options.input_bits):
+        _require_harmless_rounding(replace(folded, network=network), options, find_range())
+    return Imported(network, folded)
+
+
+def _require_harmless_rounding(
+    folded: Folded, options: ImportOptions, span: InputRange | None
+) -> None:
+    source, encoder = folded.source, folded.rounder
+    assert encoder
+    if options.data is not None:
+        rows = as_rows(options.data, encoder.features)
+    elif options.input_range:
+        rows = rounding.random_rows(*options.input_range, encoder.features)
+    else:
+        whole = np.iinfo(source.input_type)
+        rows = rounding.random_rows(whole.min, whole.max, encoder.features).round()
+    rounding.require_few_changes(folded, rows, not options.input_range, options.data is None)
+    # With fewer rows, every answer is already the source's.
+    if span and span.narrowest is not None and len(rows) >= rounding.ONE_IN:
+        narrowest = replace(span, usual=span.narrowest)
+        finer, _ = fold_inputs(source, lambda: narrowest, options.input_bits)
+        if isinstance(finer, IntegerEncoder) and (finer.step != encoder.step).any():
+            other = options.applied(fold(source, options.choices, lambda: narrowest).network)
+            rounding.require_same_answers(folded.network, other, rows)
 
 
 def _scales_itself(folded: Folded) -> bool:
-    encoder = folded.network.encoder
+    encoder, inputs = folded.network.encoder, folded.sums[0].inputs
     if folded.source.input_type.kind in "iu":
         return True
     if not isinstance(encoder, IntegerEncoder) or encoder.cuts is not None:
         return False
-    return bool(np.median(abs(folded.sums[0].inputs.step / encoder.step)) <= PIXEL_GAIN)
+    return bool(np.median(abs(inputs.step / encoder.step)[inputs.live]) <= PIXEL_GAIN)

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xnorforge.base.errors import InputError
 from xnorforge.model import limits
-from xnorforge.model.blocks import blocks
-from xnorforge.model.folding import HeadKind
+from xnorforge.model.folding import Choices, HeadKind
 from xnorforge.model.folding.inputs import InputRange
+from xnorforge.model.folding.refusal import refusal
+from xnorforge.model.importers.ranges import as_rows, data_range
 from xnorforge.model.network import BitsHead, ClassHead, Network, ValueHead
 from xnorforge.model.reading import Array
 
@@ -28,7 +28,7 @@ def fraction(value: Number) -> Fraction:
         near = Fraction(value).limit_denominator(10**9)
         return near if float(near) == value else Fraction(value)
     except (ValueError, ZeroDivisionError, OverflowError) as error:
-        raise InputError(f"{value!r} is not a number such as 0.5 or 1/255") from error
+        raise refusal(f"{value!r} is not a number", "write one such as 0.5 or 1/255") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,21 @@ class ImportOptions:
 
     def __post_init__(self) -> None:
         if self.sign_of_zero not in (None, 1, -1):
-            raise InputError(f"the sign of zero is 1 or -1, not {self.sign_of_zero}")
+            raise refusal(f"the sign of zero cannot be {self.sign_of_zero}", "give 1 or -1")
         if self.head not in (None, "class", "bits", "scores"):
-            raise InputError(f"the head is class, bits or scores, not {self.head!r}")
+            raise refusal(f"the head cannot be {self.head!r}", "give class, bits or scores")
         if self.input_bits is not None and not 1 <= self.input_bits <= limits.INPUT_BITS:
-            raise InputError(f"inputs have 1 to {limits.INPUT_BITS} bits, not {self.input_bits}")
+            raise refusal(
+                f"inputs cannot have {self.input_bits} bits", f"give 1 to {limits.INPUT_BITS}"
+            )
         if self.input_range and not -np.inf < self.input_range[0] < self.input_range[1] < np.inf:
-            raise InputError(f"the input range must run from low to high, not {self.input_range}")
+            raise refusal(
+                f"the input range cannot be {self.input_range}", "give it from low to high"
+            )
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.head, self.sign_of_zero, self.exact_ties, self.input_bits)
 
     def applied(self, network: Network) -> Network:
         """The network with the input scale, the head and the class names that were asked for."""
@@ -71,10 +79,10 @@ class ImportOptions:
             head = ValueHead(head.weights.astype(np.int64), scales, offsets, head.names)
         kind = {BitsHead: "bits", ClassHead: "class", ValueHead: "scores"}[type(head)]
         if self.head not in (None, kind):
-            raise InputError(f"the model gives {kind}, and only its source can give {self.head}")
+            raise refusal(f"the model gives {kind}", f"import its source to get {self.head}")
         if self.class_names:
             if isinstance(head, BitsHead) and network.widths[-1] > 1:
-                raise InputError("the model answers with bits, which have no class names")
+                raise refusal("the model answers with bits, which have no class names", "give none")
             head = replace(head, names=tuple(map(str, self.class_names)))
         return replace(network, head=head)
 
@@ -82,30 +90,20 @@ class ImportOptions:
         """The range that was given, or else the data's, after the input scale."""
         scale = float(fraction(1 if self.input_scale is None else self.input_scale))
         offset = float(fraction(self.input_offset or 0))
+
+        def seen(ends: ArrayLike) -> Array:
+            return np.sort(np.array(ends, np.float64) * scale + offset, axis=0)
+
+        usual = narrowest = None
         if self.input_range:
-            low, high = np.array(self.input_range, np.float64)
+            low, high = self.input_range
             # A range that fills the bits exactly, such as 0,255 in 8, describes integers.
             whole = high - low + 1 == 2 ** (self.input_bits or 0) and low % 1 == 0
+            ends = seen(self.input_range)
         elif self.data is not None:
-            low, high, whole = _data_range(self.data, features)
+            found = data_range(as_rows(self.data, features))
+            whole = found.whole
+            ends, usual, narrowest = map(seen, (found.full, found.usual, found.narrowest))
         else:
             return None
-        ends = np.sort([low * scale + offset, high * scale + offset], axis=0)
-        return InputRange(ends[0], ends[1], abs(scale) if whole else None, offset)
-
-
-def _data_range(data: ArrayLike, features: int) -> tuple[Array, Array, bool]:
-    array = np.asarray(data)
-    if array.size != features and (array.ndim == 0 or array[:1].size != features):
-        raise InputError(
-            f"the model takes {features} values a sample, but the data has shape {array.shape}; "
-            "if a column is the label, give --label-column"
-        )
-    low, high, whole = np.full(features, np.inf), np.full(features, -np.inf), True
-    for _, block in blocks(array.reshape(1, -1) if array.size == features else array):
-        low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
-        whole = whole and (block.dtype.kind != "f" or bool((block == np.rint(block)).all()))
-    if not np.isfinite([low, high]).all():
-        raise InputError("the data holds values that are not finite")
-    # Any pixel can take any value, whatever it did in these images.
-    return (low.min(), high.max(), True) if array.dtype == np.uint8 else (low, high, whole)
+        return InputRange(ends[0], ends[1], abs(scale) if whole else None, offset, usual, narrowest)

@@ -34,7 +34,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--exact-ties",
         action="store_true",
-        help="where rounding error settles a tie in the model, use exact sums instead",
+        help="where rounding error decides a hidden neuron's sign, use exact sums instead",
     )
     heads = group.add_mutually_exclusive_group()
     heads.add_argument(
@@ -92,10 +92,13 @@ def check_source(args: argparse.Namespace, data: Array | None = None) -> Outcome
         text += "" if args.exact_ties else " (--exact-ties accepts them)"
     elif agreeing < samples:
         text += "; the rest follow --sign-of-zero"
+    if agreement.class_ties:
+        text += f"; {agreement.class_ties} are ties between classes, settled by index, not rounding"
     facts: dict[str, object] = {
         "source_samples": samples,
         "source_agreeing": agreeing,
         "source_agreement": agreeing / samples,
+        "source_class_ties": agreement.class_ties,
         "source_mismatches": agreement.mismatches,
         "source_fault": agreement.fault,
     }

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
+from xnorforge.model.folding.refusal import USE_SUPPORTED, at, refusal
 from xnorforge.model.folding.source import Ending, Source, Trace
-from xnorforge.model.importers.flow import Stages, combine
+from xnorforge.model.importers.flow import Stages, by_channel, combine
 from xnorforge.model.importers.keras.architecture import Architecture
 from xnorforge.model.importers.keras.files import open_model
 from xnorforge.model.importers.keras.layers import Apply, Move, Multiply, Step, layer_steps
@@ -22,16 +22,13 @@ def read_keras(path: Path, kind: str, weights: Path | str | None) -> Source:
         model = Architecture(config)
         steps: list[tuple[str, Step]] = []
         for layer in model.layers:
-            try:
+            with at(layer):
                 made = layer_steps(layer, partial(store.weights_of, layer))
-            except InputError as error:
-                raise InputError(f"{layer}: {error}") from error
             steps += [(str(layer), step) for step in made]
     last = steps[-1][1] if steps else None
     ending = ENDINGS.get(last.name, "open") if isinstance(last, Apply) else "open"
     if ending != "open":
         steps.pop()
-    steps.insert(0, ("the input", Apply("cast", lambda x: x.astype(np.float32))))
     with np.errstate(all="ignore"):
         found = _follow(steps, model)
     reference = partial(_evaluate, [step for _, step in steps], model.input_shape)
@@ -43,18 +40,16 @@ def _follow(steps: Sequence[tuple[str, Step]], model: Architecture) -> Stages:
     found = Stages((1, *model.input_shape), 1, model.input_type)
     flow = found.start
     for name, step in steps:
-        try:
+        with at(name):
             if isinstance(step, Multiply):
                 flow = found.multiply(name, flow, step.kernel.T)
             elif isinstance(step, Move):
                 flow = flow.moved(step.function(flow.places))
             elif step.name.endswith("softmax"):
-                raise InputError("a softmax can only come last")
+                raise refusal("a softmax can only come last", USE_SUPPORTED)
             else:
                 flow = combine(step.function, [flow, *step.operands(flow.places.shape)])
                 found.has_batch_norm |= step.name == "batch norm"
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
     found.finish(flow)
     return found
 
@@ -63,14 +58,14 @@ def _evaluate(steps: Sequence[Step], shape: tuple[int, ...], features: Array) ->
     """Run the layers on whole tensors, as Keras does."""
     x = features.reshape(-1, *shape)
     order = np.arange(features.shape[1]).reshape(1, *shape)
-    values = []
+    values, width = [], order.size
     for step in steps:
         if isinstance(step, Multiply):
-            values.append(x.reshape(len(x), -1)[:, np.argsort(order, axis=None)])
-            x = x @ step.kernel
-            order = np.arange(x[0].size).reshape(x[:1].shape)
+            values.append(by_channel(x, order.ravel(), width))
+            x, width = x @ step.kernel, step.kernel.shape[1]
+            order = np.arange(width).reshape(x[:1].shape)
         elif isinstance(step, Move):
             x, order = step.function(x), step.function(order)
         else:
             x = step.function(x, *step.operands(x.shape))
-    return Trace([value.astype(np.float64) for value in (*values, x.reshape(len(x), -1))])
+    return Trace([*values, by_channel(x, order.ravel(), width)])

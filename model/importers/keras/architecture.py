@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.folding.refusal import ONE_CHAIN, refusal
 
 MODELS = ("Sequential", "Functional", "Model")
 LAYER_LIMIT = 16 * limits.DEPTH
@@ -34,7 +34,7 @@ class LayerConfig:
 class Architecture:
     def __init__(self, model: dict[str, Any]) -> None:
         if model.get("class_name") not in MODELS:
-            raise InputError("this is not a Sequential or Functional Keras model")
+            raise refusal("this is not a Sequential or Functional Keras model", "export it to ONNX")
         self.layers = list(_layers(model, (), ()))
         limits.require_within(len(self.layers), LAYER_LIMIT, "the number of layers")
         first = self.layers[0].config if self.layers else {}
@@ -44,7 +44,10 @@ class Architecture:
             or model.get("build_config", {}).get("input_shape")
         )
         if not shape or not all(isinstance(size, int) and size > 0 for size in shape[1:]):
-            raise InputError("the model does not give a fixed input shape")
+            raise refusal(
+                "the model does not give a fixed input shape",
+                "start it with an Input layer, and save it again",
+            )
         self.input_shape = tuple(shape[1:])
         limits.require_within(math.prod(self.input_shape), limits.WIDTH, "the number of inputs")
         declared = first.get("dtype") if self.layers[0].kind == "InputLayer" else None
@@ -80,19 +83,25 @@ def _require_chain(entries: list[dict[str, Any]], outputs: Any) -> None:
     for index, entry in enumerate(entries):
         sources = _mentions(entry["inbound_nodes"], names)
         if sources != names[:index][-1:]:
-            raise InputError(
-                f"{entry['class_name']} {entry['name']!r} takes {sources}; only a chain of layers "
-                "is supported"
+            raise refusal(
+                f"{entry['class_name']} {entry['name']!r} takes {sources}, and only a chain of "
+                "layers is supported",
+                ONE_CHAIN,
             )
     if _mentions(outputs, names) != names[-1:]:
-        raise InputError("the model's one output must be its last layer")
+        raise refusal(
+            "the model's one output must be its last layer", "save a model that ends at the scores"
+        )
 
 
 def _mentions(node: Any, names: list[str]) -> list[str]:
     """Every version of Keras writes a connection as a list that starts with the layer's name."""
     if isinstance(node, dict):
         if node.get("training") is True:
-            raise InputError("a layer is called with training=True, so it has no fixed answer")
+            raise refusal(
+                "a layer is called with training=True, so it has no fixed answer",
+                "build the model without that, and save it again",
+            )
         node = list(node.values())
     elif isinstance(node, list) and node and isinstance(node[0], str) and node[0] in names:
         return [node[0], *_mentions(node[1:], names)]

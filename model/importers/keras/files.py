@@ -11,13 +11,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.importers.keras.architecture import LayerConfig
 from xnorforge.model.reading import Array, first_bytes, open_zip, reading
 
 WEIGHTS_BESIDE = ("{}_weights.h5", "{}.weights.h5", "{}.h5", "{}_weights.hdf5", "{}.hdf5")
 LAYER_GROUPS = ("layers", "_layer_checkpoint_dependencies")
+SAVE_WHOLE = "save the model and its weights together, with model.save()"
 
 
 class WeightStore:
@@ -37,13 +38,13 @@ class WeightStore:
         by_name = any(key.startswith("layer_names") for key in self._root.attrs)
         paths = self._by_name(layer) if by_name else self._by_class(layer)
         if len(paths) < count or not all(path in self._datasets for path in paths[:count]):
-            raise InputError("its weights are missing from the file")
-        return [np.asarray(self._datasets[path][()], np.float32) for path in paths[:count]]
+            raise refusal("its weights are missing from the file", SAVE_WHOLE)
+        return [np.asarray(self._datasets[path][()]) for path in paths[:count]]
 
     def _add(self, name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset):
             if item.external or item.is_virtual:
-                raise InputError(f"{name} keeps its data in another file")
+                raise refusal(f"{name} keeps its data in another file", SAVE_WHOLE)
             self._datasets[tuple(re.split(r"[/\\]", name))] = item
 
     def _by_name(self, layer: LayerConfig) -> list[tuple[str, ...]]:
@@ -88,12 +89,12 @@ def open_model(
             first_bytes(source, limits.MODEL_BYTES)
             h5py.File(source).close()
     if weights and kind != "json":
-        raise InputError("--weights goes with a JSON file, and this model has its own")
+        raise refusal("--weights goes with a JSON file, and this model has its own", "leave it out")
     with h5py.File(source if packed is None else io.BytesIO(packed)) as file:
         config = config or file.attrs.get("model_config")
         if config is None:
-            raise InputError(
-                "it holds weights but no model; give the model's JSON file, and this as --weights"
+            raise refusal(
+                "it holds weights but no model", "give the model's JSON file, and this as --weights"
             )
         yield json.loads(config), WeightStore(file)
 
@@ -103,5 +104,5 @@ def _weights_beside(path: Path) -> Path:
     found = [name for name in names if path.with_name(name).is_file()]
     if len(found) != 1:
         beside = " and ".join(found) or f"no {names[0]}"
-        raise InputError(f"there is {beside} beside it; name its weights with --weights")
+        raise refusal(f"there is {beside} beside it", "name its weights with --weights")
     return path.with_name(found[0])

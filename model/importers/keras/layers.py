@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
+from xnorforge.model import limits
+from xnorforge.model.folding.refusal import ONE_CHAIN, USE_SUPPORTED, refusal
 from xnorforge.model.importers.keras.architecture import LayerConfig
 from xnorforge.model.importers.keras.quantisers import EPSILON, parse, quantiser
 from xnorforge.model.reading import Array
 
 Config = dict[str, Any]
 Weights = Callable[[int], list[Array]]
-NO_EFFECT = ("InputLayer", "Identity", "GaussianNoise", "ActivityRegularization")
-QUANTISER_LAYERS = ("SteSign", "ApproxSign", "SwishSign", "SteHeaviside", "DoReFa", "NoOp")
+NO_EFFECT = ("InputLayer", "Identity", "GaussianNoise", "ActivityRegularization", "NoOp")
+FUNCTION_LAYERS = (
+    *("SteSign", "ApproxSign", "SwishSign", "SteHeaviside", "DoReFa"),
+    *("ReLU", "LeakyReLU", "ELU"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +54,32 @@ def layer_steps(layer: LayerConfig, weights: Weights) -> list[Step]:
     kind, config = layer.kind, layer.config
     if kind in NO_EFFECT or "Dropout" in kind:
         return []
-    if kind in QUANTISER_LAYERS:
-        return _activation({"class_name": kind, "config": config})
     if "Conv" in kind or "Pool" in kind:
-        raise InputError("convolution and pooling are not supported, only fully connected layers")
+        raise refusal("convolution and pooling are not supported", ONE_CHAIN)
     if "Lambda" in kind:
-        raise InputError("it holds code, which we do not run; export the model to ONNX instead")
-    if kind not in LAYERS:
-        raise InputError("this layer is not supported in a fully connected binarized network")
+        raise refusal("it holds code, which we do not run", "export the model to ONNX instead")
+    if kind not in (*LAYERS, *FUNCTION_LAYERS):
+        raise refusal(
+            "this layer is not supported in a fully connected binarized network", USE_SUPPORTED
+        )
+    dtype = _float_type(config)
+    cast = Apply("cast", lambda x: x.astype(dtype, copy=False))
+    if kind in FUNCTION_LAYERS:
+        return [cast, *_activation({"class_name": kind, "config": config})]
+    steps = LAYERS[kind](config, lambda count: [part.astype(dtype) for part in weights(count)])
+    # A linear activation may follow the softmax, and must leave that as the last step.
+    return [cast, *steps] if steps else []
+
+
+def _float_type(config: Config) -> np.dtype[Any]:
     policy = config.get("dtype") or "float32"
     policy = policy if isinstance(policy, str) else policy["config"]["name"]
-    if policy != "float32" and not policy.startswith(("int", "uint")):
-        raise InputError(f"it computes in {policy}, and only float32 is supported")
-    return LAYERS[kind](config, weights)
+    if policy not in ("float32", "float64") and not policy.startswith(("int", "uint")):
+        raise refusal(
+            f"it computes in {policy}, and only float32 and float64 are supported",
+            "build the model in float32, load the weights into it and save that",
+        )
+    return np.dtype(np.float64 if policy == "float64" else np.float32)
 
 
 def _activation(spec: Any) -> list[Step]:
@@ -76,10 +93,16 @@ def _activation(spec: Any) -> list[Step]:
 
 def _dense(config: Config, weights: Weights) -> list[Step]:
     if config.get("lora_rank") or config.get("quantization_config"):
-        raise InputError("LoRA and Keras's own quantisation are not supported")
+        raise refusal(
+            "LoRA and Keras's own quantisation are not supported", "save the model without them"
+        )
     kernel, *bias = weights(1 + config.get("use_bias", True))
     if kernel.ndim != 2 or kernel.shape[1] != config["units"]:
-        raise InputError(f"it has {config['units']} units but weights of shape {kernel.shape}")
+        raise refusal(
+            f"it has {config['units']} units but weights of shape {kernel.shape}",
+            "give the weights that were saved with this model",
+        )
+    limits.require_layers_within([kernel.shape])
     steps = _activation(config.get("input_quantizer"))
     steps.append(Multiply(quantiser(config.get("kernel_quantizer"), "kernel")(kernel)))
     if bias:
@@ -95,7 +118,9 @@ def _binary_dense(config: Config, weights: Weights) -> list[Step]:
     def binarised(count: int) -> list[Array]:
         kernel, *bias = weights(count)
         height = config.get("H", 1)
-        height = np.float32(math.sqrt(1.5 / sum(kernel.shape)) if height == "Glorot" else height)
+        height = kernel.dtype.type(
+            math.sqrt(1.5 / sum(kernel.shape)) if height == "Glorot" else height
+        )
         return [height * quantiser("binary_tanh", "kernel")(kernel / height), *bias]
 
     return _dense(config, binarised)
@@ -104,7 +129,7 @@ def _binary_dense(config: Config, weights: Weights) -> list[Step]:
 def _batch_norm(config: Config, weights: Weights) -> list[Step]:
     scale, centre = config.get("scale", True), config.get("center", True)
     *learnt, mean, variance = weights(2 + scale + centre)
-    gain = 1 / np.sqrt(variance + np.float32(config.get("epsilon", 1e-3)))
+    gain = 1 / np.sqrt(variance + variance.dtype.type(config.get("epsilon", 1e-3)))
     if scale:
         gain = gain * learnt[0]
     shift = (learnt[-1] if centre else 0) - mean * gain
@@ -113,16 +138,25 @@ def _batch_norm(config: Config, weights: Weights) -> list[Step]:
 
 def _normalization(config: Config, weights: Weights) -> list[Step]:
     if config.get("invert"):
-        raise InputError("invert=True is not supported")
+        raise refusal("invert=True is not supported", "use a Rescaling layer")
     given = config.get("mean") is not None
-    mean, variance = map(_constant, (config["mean"], config["variance"]) if given else weights(2))
+    mean, variance = _constants(config, "mean", "variance") if given else weights(2)
     spread = np.maximum(np.sqrt(variance), EPSILON)
     return [Apply("normalise", lambda x, a, b: (x - a) / b, [mean, spread], _axes(config))]
 
 
 def _rescaling(config: Config, _: Weights) -> list[Step]:
-    constants = [_constant(config["scale"]), _constant(config.get("offset", 0))]
-    return [Apply("rescale", lambda x, a, b: x * a + b, constants)]
+    return [Apply("rescale", lambda x, a, b: x * a + b, _constants(config, "scale", "offset"))]
+
+
+def _prelu(_: Config, weights: Weights) -> list[Step]:
+    return [Apply("prelu", lambda x, slope: np.where(x < 0, x * slope, x), weights(1))]
+
+
+def _cropping(config: Config, _: Weights) -> list[Step]:
+    first = 2 if config.get("data_format") == "channels_first" else 1
+    kept = [slice(front, -back or None) for front, back in np.reshape(config["cropping"], (-1, 2))]
+    return [Move(lambda x: x[*[slice(None)] * first, *kept])]
 
 
 def _flatten(config: Config, _: Weights) -> list[Step]:
@@ -132,7 +166,7 @@ def _flatten(config: Config, _: Weights) -> list[Step]:
 
 def _softmax(config: Config, _: Weights) -> list[Step]:
     if _axes(config) not in ([-1], [1]):
-        raise InputError("it must act on the classes")
+        raise refusal("it must act on the classes", "give it axis=-1")
     return _activation("softmax")
 
 
@@ -142,8 +176,10 @@ def _axes(config: Config) -> list[int]:
     return [] if axis is None else np.ravel(axis).tolist()
 
 
-def _constant(value: Any) -> Array:
-    return np.asarray(value["config"]["value"] if isinstance(value, dict) else value, np.float32)
+def _constants(config: Config, *names: str) -> list[Array]:
+    given = (config.get(name, 0) for name in names)
+    values = (value["config"]["value"] if isinstance(value, dict) else value for value in given)
+    return [np.asarray(value, _float_type(config)) for value in values]
 
 
 LAYERS: dict[str, Callable[[Config, Weights], list[Step]]] = {
@@ -155,6 +191,9 @@ LAYERS: dict[str, Callable[[Config, Weights], list[Step]]] = {
     "BatchNormalizationV1": _batch_norm,
     "Normalization": _normalization,
     "Rescaling": _rescaling,
+    "PReLU": _prelu,
+    "Cropping1D": _cropping,
+    "Cropping2D": _cropping,
     "Flatten": _flatten,
     "Softmax": _softmax,
     "Activation": lambda config, _: _activation(config["activation"]),

@@ -10,13 +10,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xnorforge.base.errors import InputError
+from xnorforge.model.folding.refusal import USE_SUPPORTED, refusal
 from xnorforge.model.importers.keras.architecture import plain_name
 from xnorforge.model.reading import Array
 
 Role = Literal["activation", "kernel", "bias"]
 EPSILON = np.float32(1e-7)
-ONE = np.float32(1)
 NO_EFFECT_ON_ANSWERS = {
     *("name", "dtype", "trainable", "clip_value", "beta", "metrics", "precision", "temperature"),
     *("use_stochastic_rounding", "use_real_sigmoid", "use_ste", "use_variables", "var_name"),
@@ -25,7 +24,7 @@ NO_EFFECT_ON_ANSWERS = {
 
 
 def _sign(x: Array, role: Role) -> Array:
-    return np.where(x >= 0, ONE, -ONE)
+    return np.where(x >= 0, 1, -1).astype(x.dtype)
 
 
 def _magnitude_aware_sign(x: Array, role: Role) -> Array:
@@ -51,7 +50,7 @@ def _binary(x: Array, role: Role, use_01: bool = False, alpha: Any = None) -> Ar
     if alpha is None:
         alpha = "auto_po2" if role == "kernel" else 1
     if alpha not in ("auto", "auto_po2"):
-        return np.asarray(np.float32(alpha) * signs)
+        return np.asarray(x.dtype.type(alpha) * signs)
     _require_constant(role)
     axes = tuple(range(x.ndim - 1))
     scale = (x * signs).mean(axis=axes) / ((signs * signs).mean(axis=axes) + EPSILON)
@@ -74,8 +73,11 @@ def _quantized_bits(
     alpha: Any = None,
 ) -> Array:
     if isinstance(alpha, str) or (alpha is None and role == "kernel"):
-        raise InputError(f"quantized_bits({bits}) with an automatic scale is not binary (1-bit)")
-    scale = np.float32(1 if alpha is None else alpha)
+        raise refusal(
+            f"quantized_bits({bits}) with an automatic scale is not binary (1-bit)",
+            "retrain with binary(), or with a number for alpha",
+        )
+    scale = x.dtype.type(1 if alpha is None else alpha)
     if bits == keep_negative:
         return np.asarray(scale * _sign(x, role))
     levels, top = 2.0 ** (bits - keep_negative), 2.0**integer
@@ -87,10 +89,28 @@ def _quantized_relu(x: Array, role: Role, bits: int = 8, integer: int = 0) -> Ar
     return _quantized_bits(x, role, bits, integer, keep_negative=False, alpha=1)
 
 
+def _relu(
+    x: Array, role: Role, max_value: Any = None, negative_slope: float = 0, threshold: float = 0
+) -> Array:
+    rising = np.where(x > threshold, x, negative_slope * (x - threshold))
+    return rising if max_value is None else np.asarray(np.minimum(rising, max_value))
+
+
+def _leaky_relu(x: Array, role: Role, negative_slope: float = 0.2, alpha: Any = None) -> Array:
+    """Keras 2 calls the slope `alpha`."""
+    return _relu(x, role, negative_slope=negative_slope if alpha is None else alpha)
+
+
+def _elu(x: Array, role: Role, alpha: float = 1) -> Array:
+    return np.where(x < 0, alpha * np.expm1(x), x)
+
+
 FUNCTIONS: dict[str, Callable[..., Array]] = {
     "linear": lambda x, role: x,
     "noop": lambda x, role: x,
-    "relu": lambda x, role: np.maximum(x, 0),
+    "relu": _relu,
+    "leakyrelu": _leaky_relu,
+    "elu": _elu,
     "tanh": lambda x, role: np.tanh(x),
     "hardtanh": lambda x, role: x.clip(-1, 1),
     "sigmoid": lambda x, role: 1 / (1 + np.exp(-x)),
@@ -98,7 +118,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     "approxsign": _sign,
     "swishsign": _sign,
     "magnitudeawaresign": _magnitude_aware_sign,
-    "steheaviside": lambda x, role: (x > 0).astype(np.float32),
+    "steheaviside": lambda x, role: (x > 0).astype(x.dtype),
     "dorefa": _dorefa,
     "dorefaquantizer": _dorefa,
     "binarysigmoid": _binary_sigmoid,
@@ -128,18 +148,23 @@ def quantiser(spec: Any, role: Role) -> Callable[[Array], Array]:
     name, values, keywords = parse(spec)
     function = FUNCTIONS.get(name.replace("_", "").lower())
     if function is None:
-        raise InputError(f"its {role} uses {name!r}, which is not a binary function that we know")
+        raise refusal(
+            f"its {role} uses {name!r}, which is not a binary function that we know", USE_SUPPORTED
+        )
     known = list(inspect.signature(function).parameters)[2:]
     given = dict(zip(known, values, strict=False)) | keywords
     extra = {f"argument {n + 1}": value for n, value in enumerate(values) if n >= len(known)}
     for key, value in (given | extra).items():
         neutral = value == 1 if key == "qnoise_factor" else not value and key != "scale_axis"
         if key not in (*known, *NO_EFFECT_ON_ANSWERS) and not (neutral or value is None):
-            raise InputError(f"{name} with {key}={value} is not supported")
+            raise refusal(f"{name} with {key}={value} is not supported", "retrain with its default")
     settings = {key: value for key, value in given.items() if key in known}
     return lambda x: function(x, role, **settings)
 
 
 def _require_constant(role: Role) -> None:
     if role == "activation":
-        raise InputError("its activation is scaled by the whole batch, so it has no fixed answer")
+        raise refusal(
+            "its activation is scaled by the whole batch, so it has no fixed answer",
+            "retrain with a fixed scale",
+        )

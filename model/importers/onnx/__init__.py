@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from xnorforge.model.folding.source import Source
 from xnorforge.model.importers.onnx.graph import load_graph
@@ -10,8 +11,8 @@ from xnorforge.model.importers.onnx.reference import Reference
 from xnorforge.model.importers.onnx.walk import Walk
 
 
-def read_onnx(path: Path, sign_of_zero: int | None) -> Source:
-    graph = load_graph(path, sign_of_zero)
+def read_onnx(model: Path | onnx.ModelProto, sign_of_zero: int | None) -> Source:
+    graph = load_graph(model, sign_of_zero)
     with np.errstate(all="ignore"):
         walk = Walk(graph)
     return Source(

@@ -1,5 +1,6 @@
 """Loading an ONNX file, and putting its many spellings into one."""
 
+import copy
 import math
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -10,9 +11,9 @@ import numpy as np
 import onnx
 from onnx import external_data_helper, helper, inliner, numpy_helper
 
-from xnorforge.base.errors import InputError
 from xnorforge.model import limits
-from xnorforge.model.reading import Array
+from xnorforge.model.folding.refusal import refusal
+from xnorforge.model.reading import AGAIN, Array
 
 QONNX = "qonnx.custom_op.general"
 QONNX_OPS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold", "XnorPopcountMatMul")
@@ -20,6 +21,7 @@ PRODUCTS = ("MatMul", "Gemm", "XnorPopcountMatMul", "MatMulInteger")
 # After one of these, the 0 of an earlier Sign has been dealt with by the graph itself.
 DECISIONS = ("Sign", "Where", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Relu")
 NODE_LIMIT = 1 << 14
+KEEP_TOGETHER = "keep it beside the model, or export the model as one file"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,19 +54,32 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {name: v.decode() if isinstance(v, bytes) else v for name, v in values.items()}
 
 
-def load_graph(path: Path, sign_of_zero: int | None) -> Graph:
-    model = onnx.load_model_from_string(path.read_bytes())
+def load_graph(given: Path | onnx.ModelProto, sign_of_zero: int | None) -> Graph:
+    if isinstance(given, Path):
+        model, folder = onnx.load_model_from_string(given.read_bytes()), given.parent
+    elif isinstance(given, onnx.ModelProto):
+        model, folder = copy.deepcopy(given), None  # We rename some of its nodes.
+    else:
+        raise refusal(
+            "it is neither a path nor an onnx.ModelProto",
+            "save or export the model, or give its weights to from_arrays",
+        )
     if not model.graph.node or not model.graph.output:
-        raise InputError("damaged, cut short or not an ONNX, Keras or npz model: it has no graph")
+        raise refusal(
+            "damaged, cut short or not an ONNX, Keras or npz model: it has no graph", AGAIN
+        )
     limits.require_within(len(model.graph.node), NODE_LIMIT, "the number of nodes")
-    _load_tensors(model, path.parent)
+    _load_tensors(model, folder)
     if any(function.name not in QONNX_OPS for function in model.functions):
         model = _inline_functions(model)
     graph = model.graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in constants]
     if len(inputs) != 1:
-        raise InputError(f"the graph needs one input, not {[value.name for value in inputs]}")
+        raise refusal(
+            f"the graph needs one input, not {[value.name for value in inputs]}",
+            "export it with its weights, and with all the features in one tensor",
+        )
     output = _main_output(graph)
     nodes = _needed_nodes(list(graph.node), output)
     for node in nodes:
@@ -81,18 +96,24 @@ def load_graph(path: Path, sign_of_zero: int | None) -> Graph:
     return Graph(nodes, constants, max(opsets or [11]), inputs[0].name, input_type, shape, output)
 
 
-def _load_tensors(model: onnx.ModelProto, folder: Path) -> None:
+def _load_tensors(model: onnx.ModelProto, folder: Path | None) -> None:
     in_nodes = [item.t for node in model.graph.node for item in node.attribute if item.t.dims]
     total = 0
     for tensor in (*model.graph.initializer, *in_nodes):
         limits.require_within(math.prod(tensor.dims), limits.SYNAPSES, "the size of a tensor")
         if external_data_helper.uses_external_data(tensor):
             info = external_data_helper.ExternalDataInfo(tensor)
+            if folder is None:
+                raise refusal(f"its external data {info.location!r} is not loaded", "give its path")
             file = (folder / info.location).resolve()
             if not file.is_relative_to(folder.resolve()):
-                raise InputError(f"its external data {info.location!r} is outside its own folder")
+                raise refusal(
+                    f"its external data {info.location!r} is outside its own folder", KEEP_TOGETHER
+                )
             if not file.is_file():
-                raise InputError(f"its external data {info.location!r} is missing from its folder")
+                raise refusal(
+                    f"its external data {info.location!r} is missing from its folder", KEEP_TOGETHER
+                )
             total += info.length or file.stat().st_size
             limits.require_within(total, limits.MODEL_BYTES, "the external data's size in bytes")
             external_data_helper.load_external_data_for_tensor(tensor, str(folder))
@@ -110,7 +131,7 @@ def _main_output(graph: onnx.GraphProto) -> str:
     ends = {node.output[-1] for node in graph.node if node.op_type in ("ArgMax", "TopK")}
     chosen = [name for name in names if len(names) == 1 or name in ends]
     if len(chosen) != 1:
-        raise InputError(f"the graph needs one output, not {names}")
+        raise refusal(f"the graph needs one output, not {names}", "export only the scores")
     return str(chosen[0])
 
 
@@ -143,7 +164,9 @@ def _input_shape(dims: list[int]) -> tuple[int, ...]:
     if len(dims) > 1:
         dims[0] = max(dims[0], 1)
     if not dims or min(dims) < 1:
-        raise InputError("the input's shape must be fixed, but for the batch")
+        raise refusal("the input's shape is not fixed", "export it with only the batch dynamic")
     limits.require_within(math.prod(dims[1:] or dims), limits.WIDTH, "the number of inputs")
-    limits.require_within(math.prod(dims), limits.WIDTH << 4, "the size of the input batch")
+    limits.require_within(
+        math.prod(dims), limits.WIDTH << 4, "the size of the input batch", "export a batch of one"
+    )
     return tuple(dims)

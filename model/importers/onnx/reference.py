@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -11,12 +11,21 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from xnorforge.model.folding.source import Trace
+from xnorforge.model.importers.flow import by_channel
 from xnorforge.model.importers.onnx import operators
 from xnorforge.model.importers.onnx.graph import QONNX, Graph
 from xnorforge.model.reading import Array
 
-# A tensor's name, and for each of its elements the channel that it belongs to.
-Tap = tuple[str, Array]
+# onnx has no DequantizeLinear before this opset.
+DEQUANTIZE_OPSET = 19
+
+
+class Tap(NamedTuple):
+    """A tensor, and for each of its elements the channel that it is, out of `width`."""
+
+    name: str
+    channels: Array
+    width: int
 
 
 def _operator(name: str, run: Any, domain: str = QONNX) -> type[OpRun]:
@@ -39,6 +48,12 @@ def _batch_norm(attrs: operators.Attributes, x: Array, *parameters: Array) -> Ar
     )
 
 
+def _dequantize(attrs: operators.Attributes, x: Array, *vectors: Array) -> Array:
+    rank = x.ndim + 1 - attrs.get("axis", 1) % max(x.ndim, 1)
+    shaped = (operators.along_channels(v, rank) if np.ndim(v) else v for v in vectors)
+    return operators.ELEMENTWISE["DequantizeLinear"](attrs, x, *shaped)
+
+
 OPERATORS = [
     *(
         _operator(name, operators.ELEMENTWISE[name])
@@ -55,6 +70,8 @@ def evaluator(
     nodes: Sequence[onnx.NodeProto], opset: int, *more: type[OpRun]
 ) -> ReferenceEvaluator:
     graph = helper.make_graph(nodes, "graph", [], [])
+    if opset < DEQUANTIZE_OPSET:
+        more = (*more, _operator("DequantizeLinear", _dequantize, domain=""))
     return ReferenceEvaluator(graph, opsets={"": opset, QONNX: 1}, new_ops=[*OPERATORS, *more])
 
 
@@ -70,7 +87,7 @@ class Reference:
 
     def __init__(self, graph: Graph, taps: Sequence[Tap], class_tensor: str | None) -> None:
         self.graph, self.taps = graph, taps
-        self.names = [name for name, _ in taps] + ([class_tensor] if class_tensor else [])
+        self.names = [tap.name for tap in taps] + ([class_tensor] if class_tensor else [])
         varying = {graph.input}
         self.nodes, fixed = [], []
         for node in graph.nodes:
@@ -91,8 +108,8 @@ class Reference:
             self.widens = self._can_widen(np.resize(features, (3, features.shape[1])))
         tensors = self._run_wide(features) if self.widens else self._run_narrow(features)
         values = [
-            tensor[:, np.argsort(channels)].astype(np.float64)
-            for tensor, (_, channels) in zip(tensors, self.taps, strict=False)
+            by_channel(tensor, tap.channels, tap.width)
+            for tensor, tap in zip(tensors, self.taps, strict=False)
         ]
         return Trace(values, tensors[-1][:, 0] if len(tensors) > len(values) else None)
 

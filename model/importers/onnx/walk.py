@@ -9,6 +9,7 @@ import onnx
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.folding.refusal import EXPORT_AGAIN, ONE_CHAIN, USE_SUPPORTED, at, refusal
 from xnorforge.model.folding.source import Ending
 from xnorforge.model.importers.flow import Flow, Stages, combine
 from xnorforge.model.importers.onnx.graph import PRODUCTS, QONNX, Graph, attributes, describe
@@ -41,23 +42,21 @@ class Walk:
         self._tensors: dict[str, Any] = graph.constants | {graph.input: self.found.start}
         self._ended: set[str] = set()
         for node in graph.nodes:
-            try:
+            with at(describe(node)):
                 self._visit(node)
-            except InputError as error:
-                raise InputError(f"{describe(node)}: {error}") from error
         if self.ending == "open":
             if not isinstance(self._tensors[graph.output], Flow):
-                raise InputError("the output does not depend on the input")
+                raise refusal("the output does not depend on the input", EXPORT_AGAIN)
             self._finish(graph.output)
 
     def _visit(self, node: onnx.NodeProto) -> None:
         op, output = node.op_type, node.output[0]
         if node.domain not in ("", QONNX):
-            raise InputError(_unsupported(node))
+            raise _unsupported(node)
         if not self._ended.isdisjoint(node.input):
             return self._after_ending(node)
         if missing := [name for name in node.input if name and name not in self._tensors]:
-            raise InputError(f"nothing in the graph makes its input {missing[0]!r}")
+            raise refusal(f"nothing in the graph makes its input {missing[0]!r}", EXPORT_AGAIN)
         operands = [self._tensors.get(name) for name in node.input]
         first = operands[0] if operands else None
         if op == "CastLike" and isinstance(operands[1], Flow):
@@ -71,7 +70,7 @@ class Walk:
         elif op in ELEMENTWISE:
             self._tensors[output] = self._elementwise(node, operands)
         elif not isinstance(first, Flow) or any(isinstance(o, Flow) for o in operands[1:]):
-            raise InputError(_unsupported(node))
+            raise _unsupported(node)
         elif op in NO_EFFECT:
             self._tensors[output] = first
         elif op in ("Shape", "Size"):
@@ -84,11 +83,11 @@ class Walk:
             self._end(node, "class")
             self._after_ending(node)
         else:
-            raise InputError(_unsupported(node))
+            raise _unsupported(node)
 
     def _constant(self, node: onnx.NodeProto, operands: list[Any]) -> dict[str, Array]:
         if node.op_type not in ON_CONSTANTS:
-            raise InputError(_unsupported(node))
+            raise _unsupported(node)
         size = _result_size(node, operands)
         limits.require_within(size, limits.SYNAPSES, "the size of its result")
         return run_node(node, self.graph.opset, dict(zip(node.input, operands, strict=True)))
@@ -100,7 +99,7 @@ class Walk:
             if op == "MultiThreshold":
                 vectors = list(vectors[0].T)
             if attrs.get("training_mode"):
-                raise InputError("it was exported in training mode; call model.eval() first")
+                raise refusal("it was exported in training mode", "call model.eval() first")
             layout = attrs.get("data_layout") or "NC"
             operands = [x, *(along_channels(v, x.places.ndim, layout) for v in vectors)]
             self.found.has_batch_norm |= op == "BatchNormalization"
@@ -110,16 +109,18 @@ class Walk:
         attrs = attributes(node)
         x, matrix, *rest = operands
         if not isinstance(x, Flow) or isinstance(matrix, Flow) or matrix.ndim not in (1, 2):
-            raise InputError("it must multiply the samples, on the left, by a constant matrix")
+            raise refusal(
+                "it must multiply the samples, on the left, by a constant matrix", ONE_CHAIN
+            )
         if node.op_type == "MatMulInteger":
             if any(np.any(zero) for zero in rest):
-                raise InputError("zero points are not supported")
+                raise refusal("zero points are not supported", "export it with float products")
             matrix, rest = matrix.astype(np.int32), []
         axis = 0 if attrs.get("transA") else -1
         rows = np.atleast_2d(matrix if attrs.get("transB") else matrix.T)
         counts = node.op_type == "XnorPopcountMatMul"
         flow = self.found.multiply(describe(node), x, 2 * rows - 1 if counts else rows, axis)
-        self.taps.append((node.input[0], x.channels(axis)))
+        self.taps.append(Tap(node.input[0], x.channels(axis), x.segment.width))
         if counts:
             # Matches are x @ w + (1 - x) @ (1 - w), which is x @ (2w - 1) plus the zeros of w.
             flow = combine(np.add, [flow, (1 - rows).sum(axis=1)])
@@ -129,14 +130,14 @@ class Walk:
             flow = combine(np.multiply, [flow, np.array(attrs["alpha"], rows.dtype)])
         if rest and rest[0] is not None:
             if isinstance(rest[0], Flow):
-                raise InputError("its bias must be constant")
+                raise refusal("its bias must be constant", ONE_CHAIN)
             flow = combine(np.add, [flow, rest[0] * attrs.get("beta", 1)])
         return flow
 
     def _finish(self, tensor: str) -> None:
         flow = self._tensors[tensor]
         self.found.finish(flow)
-        self.taps.append((tensor, np.arange(flow.segment.width)))
+        self.taps.append(Tap(tensor, np.arange(flow.segment.width), flow.segment.width))
 
     def _end(self, node: onnx.NodeProto, ending: Ending) -> None:
         self._finish(node.input[0])
@@ -146,14 +147,19 @@ class Walk:
     def _after_ending(self, node: onnx.NodeProto) -> None:
         op, attrs = node.op_type, attributes(node)
         if op in ("ArgMax", "TopK") and self.class_tensor is None:
-            self._require_whole_samples(node, self._tensors[self.taps[-1][0]])
+            self._require_whole_samples(node, self._tensors[self.taps[-1].name])
             count = self._tensors[node.input[1]] if node.input[1:] else attrs.get("k", 1)
             if np.any(count != 1) or not attrs.get("largest", 1):
-                raise InputError("only the one largest class is supported")
+                raise refusal(
+                    "only the one largest class is supported",
+                    "export the model without it, and give --scores",
+                )
             self.ending = "last class" if attrs.get("select_last_index") else "class"
             self.class_tensor = node.output[-1]
         elif op not in (*AFTER_ENDING, "Softmax", "LogSoftmax", "Log"):
-            raise InputError("only an ArgMax may follow a Softmax, and nothing an ArgMax")
+            raise refusal(
+                "only an ArgMax may follow a Softmax, and nothing an ArgMax", USE_SUPPORTED
+            )
         self._ended.update(node.output)
 
     def _only_ends(self, tensor: str) -> bool:
@@ -182,12 +188,14 @@ def _result_size(node: onnx.NodeProto, operands: list[Any]) -> int:
     return math.prod(np.broadcast_shapes(*shapes))
 
 
-def _unsupported(node: onnx.NodeProto) -> str:
+def _unsupported(node: onnx.NodeProto) -> InputError:
     if "fpgadataflow" in node.domain or attributes(node).get("backend") == "fpgadataflow":
-        return (
-            "the model is already lowered to FINN's hardware nodes; "
-            "give the file from before the conversion to hardware layers"
+        return refusal(
+            "the model is already lowered to FINN's hardware nodes",
+            "give the file from before the conversion to hardware layers",
         )
     if "Conv" in node.op_type or "Pool" in node.op_type or node.op_type == "Im2Col":
-        return "convolution and pooling are not supported, only fully connected layers"
-    return "this operator is not supported in a fully connected binarized network"
+        return refusal("convolution and pooling are not supported", ONE_CHAIN)
+    return refusal(
+        "this operator is not supported in a fully connected binarized network", USE_SUPPORTED
+    )
