@@ -20,7 +20,9 @@ def tossed_at_zero(sums: Sums, dots: Array) -> Array:
 def require_decided(layer: Layer, sums: Sums, zero_is_decided: bool) -> None:
     """Refuse a layer in which some neuron has a sum that runtimes put on either side."""
     ends = sums.dots(np.array([[0], [sums.steps]]))
-    dots = (layer.thresholds + np.array([[0], [sums.inputs.stride]])).clip(*ends)
+    beside = layer.thresholds + np.array([[0], [sums.inputs.stride]])
+    # A neuron that seems never to turn may do so at either end.
+    dots = np.concatenate([beside.clip(*ends), ends])
     at_zero = tossed_at_zero(sums, dots)
     undecided = _turns_within(sums, sums.at(dots), _rounding(sums, dots))
     undecided = np.where(at_zero, not zero_is_decided, undecided)

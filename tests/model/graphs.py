@@ -50,12 +50,12 @@ class Graph:
         variance = self.rng.uniform(1, 9, width)
         return self.BatchNormalization(x, gamma, beta / 2, mean * spread, variance, epsilon=1e-3)
 
-    def model(self):
+    def model(self, opset=19):
         kind = helper.np_dtype_to_tensor_dtype(self.dtype)
         start = helper.make_tensor_value_info("x", kind, self.shape)
         end = helper.make_empty_tensor_value_info(self.nodes[-1].output[-1])
         graph = helper.make_graph(self.nodes, "test", [start], [end], self.constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)])
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
 
     def save(self, folder, **options):
         onnx.save(self.model(), folder / "model.onnx", **options)

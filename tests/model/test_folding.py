@@ -26,9 +26,10 @@ def normalise(sums, norm):
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=4), st.integers(0, 999), st.booleans())
 def test_batch_norms_fold_exactly_on_every_input(widths, seed, coarse):
     rng = np.random.default_rng(seed)
-    weights, norms = [], []
+    weights, norms, hidden_is_constant = [], [], False
     x = data = every_input(widths[0])
     for width in widths[1:]:
+        hidden_is_constant |= not np.ptp(x, axis=0).any()
         parameters = rng.normal(size=(3, width))
         # Whole numbers make ties, zero gammas and neurons that never change.
         norms.append(BatchNorm(*(parameters.round() if coarse else parameters), np.ones(width), 0))
@@ -36,8 +37,14 @@ def test_batch_norms_fold_exactly_on_every_input(widths, seed, coarse):
         scores = normalise(x @ weights[-1].T, norms[-1])
         x = np.where(scores >= 0, 1, -1)
     for head, expected in (("class", scores.argmax(axis=1)), ("bits", x > 0), ("scores", scores)):
-        answers = golden.predict(from_arrays(weights, norms, head=head), data)
-        np.testing.assert_allclose(answers, expected, atol=1e-9)
+        try:
+            network = from_arrays(weights, norms, head=head)
+        except InputError as error:
+            outputs = x if head == "bits" else scores
+            assert "is constant" in str(error)
+            assert hidden_is_constant or not np.ptp(outputs, axis=0).any()
+        else:
+            np.testing.assert_allclose(golden.predict(network, data), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -133,8 +133,8 @@ def test_float_inputs_are_quantised_and_the_agreement_is_measured(tmp_path):
     with pytest.raises(InputError, match="--input-range"):
         load_model(path)
     agreeing = []
-    for bits in (3, 16):
-        imported = import_model(path, data=data, input_bits=bits)
+    for options in ({"input_bits": 3, "input_range": (0, 2e6)}, {}):
+        imported = import_model(path, data=data, **options)
         agreement = imported.compare(data)
         assert agreement.agreeing == (golden.predict(imported.network, data) == expected).sum()
         assert agreement.quantised and agreement.fault is None
@@ -191,13 +191,13 @@ def test_a_sign_on_the_input_refuses_only_data_that_is_zero(tmp_path):
     [
         (lambda g, x: g.Relu(x), "matmul2' has no sign activation"),
         (lambda g, x: g.Quant(x, 1.0, 0.0, 2.0), "matmul2' has no sign activation"),
-        (lambda g, x: g.binarise(g.Sub(g.Abs(x), 1.0)), "matmul2'.*(more than once|no sign)"),
+        (lambda g, x: g.binarise(g.Sub(g.Abs(x), 1.0)), "matmul2'.*more than once"),
         (lambda g, x: g.Mul(g.binarise(x), np.arange(1.0, 17)), "inputs differ in scale"),
         (lambda g, x: g.MatMul(g.binarise(x), np.eye(16)), "matmul6': the weights are not binary"),
         (lambda g, x: g.Conv(x, np.ones((1, 1, 3))), "conv4': convolution"),
         (lambda g, x: g.LayerNormalization(x, np.ones(16)), "layernormalization4'.*not supported"),
         (lambda g, x: g.Add(x, g.MatMul(g.binarise(x), g.signs(16, 16))), "skip connection"),
-        (lambda g, x: g.Gather(g.binarise(x), [0] * 16, axis=1), "drops or repeats"),
+        (lambda g, x: g.Gather(g.binarise(x), [0] * 16, axis=1), "repeats values"),
         (lambda g, x: g.Add(x, g.ConstantOfShape([1 << 20, 1 << 20])), "the limit is"),
         (lambda g, x: g.Softmax(x), "may follow a Softmax"),
     ],
@@ -247,14 +247,68 @@ def test_other_float_types(dtype, tmp_path):
     assert_same_classes(graph, tmp_path)
 
 
-def test_ties_that_rounding_decides_are_refused_until_exact_sums_are_chosen(tmp_path):
-    graph = Graph([None, 64])
-    weights = graph.signs(64, 10)
-    graph.MatMul(graph.binarise("x"), weights * 0.1)
-    data = graph.signs(500, 64)
-    with pytest.raises(InputError, match=r"matmul\d+', neuron \d.*rounding error.*--exact-ties"):
-        load_model(graph.save(tmp_path))
-    imported = import_model(graph.save(tmp_path), exact_ties=True, input_scale=1)
-    assert "differs from the source" in imported.compare(data).tie
-    answers = golden.predict(imported.network, data)
-    np.testing.assert_array_equal(answers, (data @ weights).argmax(axis=1))
+@pytest.mark.parametrize("opset", [10, 13, 17, 21])
+def test_quantise_and_dequantise_in_any_opset(opset):
+    graph = Graph([None, 12])
+    weights = graph.signs(12, 5).astype(np.int8)
+    scales = [0.5, 1, 2, 4, 0.25] if opset >= 13 else 0.5
+    axis = {"axis": -1} if opset >= 13 else {}
+    rows = graph.DequantizeLinear(weights, scales, np.zeros_like(scales, np.int8), **axis)
+    graph.MatMul(PRELUDES["quantise and dequantise"](graph, "x"), rows)
+    answers = golden.predict(load_model(graph.model(opset)), DATA)
+    np.testing.assert_array_equal(answers, graph.run(DATA).argmax(axis=1))
+
+
+@pytest.mark.parametrize("batch", [None, 4])
+@pytest.mark.parametrize(
+    "first, data",
+    [
+        (Graph.binarise, DATA),
+        (PRELUDES["rounded"], DATA),
+        (lambda g, x: x, DATA * 4),
+        (lambda g, x: g.Mul(x, np.geomspace(0.5, 2, 5)), DATA + 0.01),
+    ],
+    ids=["signs", "levels", "integers", "floats"],
+)
+def test_a_crop_of_the_input_or_of_a_layer(first, data, batch):
+    graph = Graph([batch, 12])
+    x = first(graph, graph.Slice("x", [10], [0], [1], [-2]))
+    x = graph.binarise(graph.norm(graph.MatMul(x, graph.signs(5, 16)), 16))
+    graph.MatMul(graph.Gather(x, [9, 2, 3, 15, 7, 8], axis=1), graph.signs(6, 5))
+    data = data + 1e9 * (np.arange(12) % 2)
+    answers = golden.predict(load_model(graph.model(), data=data, input_scale=1), data)
+    assert len(set(answers)) > 1
+    np.testing.assert_array_equal(answers, graph.run(data).argmax(axis=1))
+
+
+def test_a_crop_of_the_batch_or_of_the_classes_is_refused():
+    graph = Graph([4, 12])
+    graph.MatMul(graph.binarise(graph.Slice("x", [1], [3], [0])), graph.signs(12, 5))
+    with pytest.raises(InputError, match="each whole sample"):
+        load_model(graph.model())
+    graph, sums = two_layers()
+    graph.Slice(sums, [0], [3], [1])
+    with pytest.raises(InputError, match="dropped after the last layer"):
+        load_model(graph.model())
+
+
+def test_a_model_in_memory_is_read_and_left_as_it_was(tmp_path):
+    graph, _ = two_layers(sign=lambda g, x: g.Sign(x))
+    model = graph.model()
+    answers = golden.predict(load_model(model, sign_of_zero=1), DATA)
+    np.testing.assert_array_equal(answers, graph.run(DATA).argmax(axis=1))
+    assert model == graph.model()
+    path = graph.save(tmp_path, save_as_external_data=True, size_threshold=64)
+    with pytest.raises(InputError, match="not loaded; give its path"):
+        load_model(onnx.load(path, load_external_data=False))
+    with pytest.raises(InputError, match="the dict: it is neither a path nor"):
+        load_model({})
+
+
+@pytest.mark.parametrize("options", [{}, {"input_range": (-4, 4)}])
+def test_a_sign_that_the_exporter_did_not_see_gets_a_hint(options):
+    graph = Graph([None, 12])
+    x = graph.Clip(graph.MatMul("x", graph.signs(12, 16)), -1.0, 1.0)
+    graph.MatMul(x, graph.signs(16, 5))
+    with pytest.raises(InputError, match=r"`x.data = sign\(x.data\)` hides the sign"):
+        load_model(graph.model(), **options)

@@ -17,13 +17,27 @@ def binary_tanh(x):
 @keras.saving.register_keras_serializable()
 class BinaryDense(layers.Dense):
     def call(self, x):
-        return self.activation(x @ binary_tanh(self.kernel) + self.bias)
+        kernel = ops.cast(binary_tanh(self.kernel), self.compute_dtype)
+        return self.activation(x @ kernel + self.bias)
 
 
-rng = np.random.default_rng(0)
-x = rng.random((64, 3, 4), np.float32)
-start = end = keras.Input((3, 4))
-for layer in (
+def record(name, chain, suffixes):
+    rng = np.random.default_rng(0)
+    x = rng.random((64, 3, 4), np.float32)
+    start = end = keras.Input((3, 4))
+    for layer in chain:
+        end = layer(end)
+    model = keras.Model(start, end)
+    for weight in model.weights:
+        values = rng.normal(0, 0.4, weight.shape)
+        positive = "variance" in weight.name or "alpha" in weight.name
+        weight.assign(abs(values) + 0.5 if positive else values)
+    np.savez_compressed(name, x=x, scores=model.predict(x))
+    for suffix in suffixes:
+        model.save(f"{name}.whole.{suffix}")
+
+
+plain = (
     layers.Normalization(mean=np.linspace(0.3, 0.7, 4), variance=np.ones(4)),
     layers.Reshape((12,)),
     layers.Activation(binary_tanh),
@@ -31,12 +45,13 @@ for layer in (
     layers.BatchNormalization(),
     layers.Activation(binary_tanh),
     BinaryDense(4, activation="softmax"),
-):
-    end = layer(end)
-model = keras.Model(start, end)
-for weight in model.weights:
-    values = rng.normal(0, 0.4, weight.shape)
-    weight.assign(abs(values) + 0.5 if "variance" in weight.name else values)
-np.savez_compressed("keras3", x=x, scores=model.predict(x))
-model.save("keras3.whole.keras")
-model.save("keras3.whole.h5")
+)
+record("keras3", plain, ("keras", "h5"))
+
+keras.config.set_floatx("float64")
+keras.config.set_dtype_policy("float64")
+rectified = [layers.Cropping1D((1, 0)), layers.Rescaling(2, -1), layers.Flatten()]
+for rectifier in (layers.PReLU(), layers.LeakyReLU(0.1), layers.ReLU(3, 0.5), layers.ELU()):
+    rectified += [layers.Activation(binary_tanh), BinaryDense(12), rectifier]
+    rectified.append(layers.BatchNormalization())
+record("keras3_float64", [*rectified, layers.Activation(binary_tanh), BinaryDense(4)], ["keras"])
