@@ -19,22 +19,15 @@ AGAIN = "copy or save it again"
 
 
 @contextmanager
-def enough_memory() -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        remedy = "use a smaller one, or a computer with more"
-        raise InputError(f"it is too large for the memory that is free; {remedy}") from error
-
-
-@contextmanager
 def reading(path: Path | str, kind: str) -> Iterator[None]:
     """Put the file's name on each error. Libraries raise errors of any type on a damaged file."""
     try:
-        with enough_memory():
-            yield
+        yield
     except XnorforgeError as error:
         raise type(error)(f"{path}: {error}") from error
+    except MemoryError as error:
+        remedy = "use a smaller one, or a computer with more"
+        raise InputError(f"{path}: too large for the memory that is free; {remedy}") from error
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
             reason = f"cannot read {error.filename}: {error.strerror}"

@@ -24,17 +24,18 @@ def require_decided(layer: Layer, sums: Sums, zero_is_decided: bool) -> None:
     # A neuron that seems never to turn may do so at either end.
     dots = np.concatenate([beside.clip(*ends), ends])
     at_zero = tossed_at_zero(sums, dots)
-    undecided = _turns_within(sums, sums.at(dots), _rounding(sums, dots))
-    undecided = np.where(at_zero, not zero_is_decided, undecided)
+    near_turn = _turns_within(sums, sums.at(dots), _rounding(sums, dots))
+    undecided = np.where(at_zero, not zero_is_decided, near_turn)
     if not undecided.any():
         return
     neuron, side = np.argwhere(undecided.T)[0]
     others = int(undecided.any(axis=0).sum()) - 1
+    more = f" (and that of {others} more)" if others else ""
     remedy = "give --exact-ties to let exact sums decide"
     raise refusal(
         f"{sums.stage.name}, neuron {neuron}: it turns at a sum of "
         f"{sums.at(dots)[side, neuron]:.6g}, which it can reach, so rounding error in the source "
-        "decides its sign" + f" (and that of {others} more)" * (others > 0),
+        f"decides its sign{more}",
         f"{remedy}, or {CHOOSE_ZERO}" if at_zero[side, neuron] else remedy,
     )
 

@@ -30,8 +30,9 @@ def record(name, chain, suffixes):
     model = keras.Model(start, end)
     for weight in model.weights:
         values = rng.normal(0, 0.4, weight.shape)
-        positive = "variance" in weight.name or "alpha" in weight.name
-        weight.assign(abs(values) + 0.5 if positive else values)
+        if "alpha" in weight.name:
+            values = abs(values) / 4
+        weight.assign(abs(values) + 0.5 if "variance" in weight.name else values)
     np.savez_compressed(name, x=x, scores=model.predict(x))
     for suffix in suffixes:
         model.save(f"{name}.whole.{suffix}")
@@ -52,6 +53,6 @@ keras.config.set_floatx("float64")
 keras.config.set_dtype_policy("float64")
 rectified = [layers.Cropping1D((1, 0)), layers.Rescaling(2, -1), layers.Flatten()]
 for rectifier in (layers.PReLU(), layers.LeakyReLU(0.1), layers.ReLU(3, 0.5), layers.ELU()):
-    rectified += [layers.Activation(binary_tanh), BinaryDense(12), rectifier]
+    rectified += [layers.Activation(binary_tanh), BinaryDense(31), rectifier]
     rectified.append(layers.BatchNormalization())
 record("keras3_float64", [*rectified, layers.Activation(binary_tanh), BinaryDense(4)], ["keras"])
