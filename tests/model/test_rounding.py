@@ -86,9 +86,12 @@ def test_a_row_that_decides_the_step_stops_the_import_if_an_answer_depends_on_it
 )
 def test_rounding_may_change_only_one_answer_in_200(data, options):
     with pytest.raises(InputError, match=r"changes \d+ of \d+ answers .* more than 1 in 200"):
-        answers(data, **options)
-    chosen = answers(data, **{"input_range": (-4, 4), "input_bits": 6} | options)
-    assert (chosen != GRAPH.run(data).argmax(axis=1)).mean() > 1 / 200
+        load_model(GRAPH.model(), data=data, **options)
+
+
+def test_a_user_who_chose_the_range_and_the_bits_accepts_the_loss():
+    chosen = answers(DATA, input_range=(-4, 4), input_bits=6)
+    assert (chosen != GRAPH.run(DATA).argmax(axis=1)).mean() > 1 / 200
 
 
 def test_without_data_rounding_is_measured_across_the_range():
