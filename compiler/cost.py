@@ -8,7 +8,7 @@ from xnorforge.compiler.schedule import Schedule
 from xnorforge.compiler.stores import rom_cells_per_bit
 from xnorforge.hw.array import ArrayShape
 from xnorforge.hw.engine.shape import Drain, EngineShape, address_width
-from xnorforge.hw.memory import LUT_ROWS, Store
+from xnorforge.hw.memory import LOGIC_COLUMN, LUT_ROWS, Store
 from xnorforge.hw.popcount import TreeShape
 from xnorforge.hw.readout import QUICK_ROUND, Readout, rounds
 from xnorforge.hw.streamed import StreamedShape
@@ -125,9 +125,13 @@ def memory_cells(name: str, store: Store) -> float:
         return -(-store.width // 4) * -(-store.depth // LUT_ROWS) * 8
     if name == "queue":
         return 0 if store.style == BLOCK else 1.8 * store.width * store.depth
-    # A shallow ROM has only so many different columns.
+    # A shallow ROM has only so many different columns, which each part of it makes for itself.
     kinds = 1 << min(store.depth, LUT_ROWS)
-    columns = kinds * (1 - (1 - 1 / kinds) ** store.logic_width)
+    whole_parts, rest = divmod(store.logic_width, LOGIC_COLUMN)
+    columns = sum(
+        count * kinds * (1 - (1 - 1 / kinds) ** width)
+        for count, width in ((whole_parts, LOGIC_COLUMN), (1, rest))
+    )
     return columns * rom_cells_per_bit(store.depth) + (store.banks - 1) * store.width
 
 

@@ -116,6 +116,7 @@ def _encoding(network: Network) -> dict[str, object]:
     return {
         "input_scale": None if scale is None else float(scale),
         "input_offset": float(network.input_offset),
+        "columns": [asdict(column) for column in network.columns],
         "encoder": vars(network.encoder),
         "head": {"names": head.names, **values},
     }

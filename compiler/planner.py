@@ -23,7 +23,7 @@ from xnorforge.model.network import Network
 # The share of a chip's cells beyond which routing fails, or costs more clock than the cells gain.
 ROUTABLE = {"ice40": 0.96, "ecp5": 0.7}
 # The same for nextpnr's own placer.
-STOCK_ROUTABLE = {"ice40": 0.93, "ecp5": 0.7}
+STOCK_ROUTABLE = {"ice40": 0.92, "ecp5": 0.7}
 # An estimate may be this much too low, and a design must stay within --max-cells all the same.
 ESTIMATE_ERROR = 0.06
 # An engine's wires cross the whole chip, so it gets less of any chip with more cells than this.

@@ -21,10 +21,11 @@ from xnorforge.hw.streamed import StreamedShape
 
 # A factor for each of `parts`, by least squares on packed designs: `make bench BENCH=stock-fit`.
 FITTED = {
-    "ice40": (0.99, 0.95, 1.35, 1.57, 0.44, 0.74, 1.31, 1.0, 0.83),
-    "ecp5": (1.06, 1.02, 0.98, 1.05, 0.65, 0.86, 1.72, 0.72, 0.89),
+    "ice40": (0.98, 0.89, 1.43, 1.39, 0.66, 0.88, 1.0, 1.75, 1.6, 0.78),
+    "ecp5": (1.05, 1.02, 1.06, 1.04, 0.71, 0.8, 0.96, 0.73, 1.0, 0.9),
 }
 CELLS_AT_CHAIN_ENDS = 4
+COPIES_IN_A_LANE = 16
 # Yosys keeps a FIFO of up to this many words out of block RAM.
 DEEPEST_LOGIC_FIFO = {"ice40": 4, "ecp5": 48}
 # The counters of a FIFO or a gearbox.
@@ -41,7 +42,10 @@ def parts(design: Outline, wrapper: AxiShape) -> dict[str, float]:
     """Cells by a count of what the gateware asks for, before `FITTED` corrects each part."""
     family = design.device.family
     return cost.parts(design) | {
-        "chains": CELLS_AT_CHAIN_ENDS * _chains(design) if family == "ecp5" else 0,
+        "chain ends": (
+            CELLS_AT_CHAIN_ENDS * _chains(design) if family == "ecp5" else _shared_carries(design)
+        ),
+        "merged copies": -cost.register_cost(family) * _copies(design),
         "converters": converter_cells(wrapper, family),
     }
 
@@ -77,6 +81,21 @@ def _gearbox_cells(gears: Gears, family: str) -> float:
     offered = sum(min(level, gears.sink) for level in set(gears.levels))
     choosing = 0.8 * offered * (len(set(gears.levels)) > 1)
     return COUNTER_CELLS + max(gears.levels) * cost.register_cost(family) + choosing
+
+
+def _shared_carries(design: Outline) -> int:
+    """Unrolled neurons share four kinds of carry, and nextpnr packs one adder of each kind well."""
+    return sum(
+        max(0, layer.readout.count * len(layer.shifts) - 4) * level.carries
+        for layer in design.unrolled
+        for level in layer.tree.levels
+    )
+
+
+def _copies(design: Outline) -> int:
+    """Of control bits, in each of an engine's counters and lanes."""
+    plan = design.plan
+    return (plan.lanes - 1) * (plan.pe + COPIES_IN_A_LANE) * (plan.form == "engine")
 
 
 def _chains(design: Outline) -> int:

@@ -22,7 +22,7 @@ Reals = NDArray[np.float64]
 
 def _require(rule: object, message: str) -> None:
     if not rule:
-        raise InputError(f"invalid network: {message}")
+        raise InputError(f"invalid network: {message}; correct its arrays, or convert it again")
 
 
 def _require_matrix(matrix: NDArray[Any], what: str) -> None:

@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from xnorforge.base.errors import InputError, XnorforgeError
+from xnorforge.base.outputs import note_input
 from xnorforge.model.limits import require_within
 
 Array = NDArray[Any]
@@ -40,6 +41,7 @@ def reading(path: Path | str, kind: str) -> Iterator[None]:
 
 def first_bytes(path: Path, limit: int) -> bytes:
     """Enough of a file to tell its format, once its size is known to be sane."""
+    note_input(path)
     if path.exists() and not path.is_file():
         raise InputError("this is not a regular file; give the path of one")
     require_within(path.stat().st_size, limit, "the file's size in bytes")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from xnorforge.base.errors import InputError
+from xnorforge.base.outputs import note_input
 from xnorforge.model import limits
 from xnorforge.model.reading import Array, reading
 from xnorforge.model.words import text_array
@@ -71,6 +72,7 @@ def read_images(folder: Path, files: Sequence[str]) -> Array:
     """The pixels have a last axis of red, green and blue only if some image has colour."""
     images: list[Array] = []
     for file in files:
+        note_input(folder / file)
         with reading(folder / file, f"a {KINDS} image"):
             images.append(read_image(folder / file))
         first, image = images[0], images[-1]

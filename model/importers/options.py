@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.model import limits
+from xnorforge.model.columns import named_columns
 from xnorforge.model.folding import Choices, HeadKind
 from xnorforge.model.folding.inputs import InputRange
 from xnorforge.model.folding.refusal import refusal
@@ -45,6 +46,7 @@ class ImportOptions:
     head: HeadKind | None = None
     class_names: Sequence[str] = ()
     weights: Path | str | None = None
+    any_range: bool = False
 
     def __post_init__(self) -> None:
         if self.sign_of_zero not in (None, 1, -1):
@@ -84,7 +86,11 @@ class ImportOptions:
             if isinstance(head, BitsHead) and network.widths[-1] > 1:
                 raise refusal("the model answers with bits, which have no class names", "give none")
             head = replace(head, names=tuple(map(str, self.class_names)))
-        return replace(network, head=head)
+        if self.data is not None and not network.columns:
+            columns = named_columns(self.data)
+            if len(columns) == network.encoder.features:
+                network = replace(network, columns=columns)
+        return replace(network, head=head, any_range=network.any_range or self.any_range)
 
     def find_range(self, features: int) -> InputRange | None:
         """The range that was given, or else the data's, after the input scale."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.model.graphs import two_layers
+from xnorforge.model import example
 from xnorforge.tools.cli import main
 
 DATA = np.random.default_rng(0).normal(size=(50, 12))
@@ -90,3 +91,22 @@ def test_corpus_refusals(model, reason, options, corpus, run, tmp_path):
     words = ("convert", corpus / "unsupported" / model, *options, "-o", tmp_path / "m.npz")
     assert reason in run(*words, status=2)["error"]
     assert not any(tmp_path.iterdir())
+
+
+def test_any_range_takes_data_that_is_refused(run, tmp_path):
+    np.save(tmp_path / "x.npy", example.samples()[0][:5] / 255)
+    data, model = ("--data", tmp_path / "x.npy"), tmp_path / "m.npz"
+    assert "--any-range" in run("predict", example.MODEL, *data, status=2)["error"]
+    assert run("predict", example.MODEL, *data, "--any-range")["samples"] == 5
+    run("convert", example.MODEL, "--any-range", "-o", model)
+    assert run("predict", model, *data)["samples"] == 5
+
+
+def test_a_converted_model_keeps_the_names_of_its_data(run, tmp_path):
+    graph, table, model = two_layers()[0], tmp_path / "t.csv", tmp_path / "m.npz"
+    rows = np.vstack([list("abcdefghijkl"), DATA])
+    np.savetxt(table, rows, "%s", ",")
+    run("convert", graph.save(tmp_path), "--data", table, "-o", model)
+    np.savetxt(table, rows[:, ::-1], "%s", ",")
+    run("predict", model, "--data", table, "--out", tmp_path / "p.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "p.npy"), graph.run(DATA).argmax(axis=1))

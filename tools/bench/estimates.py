@@ -22,6 +22,7 @@ from xnorforge.compiler.planner import choose_plan
 from xnorforge.compiler.target import Goal, Target
 from xnorforge.tools.bench.designs import random_network
 from xnorforge.tools.bench.pool import side_by_side
+from xnorforge.tools.bench.shapes import random_shapes
 from xnorforge.tools.bench.stock import stock_netlist, stock_size
 
 Row = dict[str, Any]
@@ -31,6 +32,12 @@ Case = tuple[str, AxiCore]
 FIRST_UNSEEN_SEED = 1100
 DESIGNS, FITTED_DESIGNS, FITTED_STOCK_DESIGNS = 16, 24, 48
 FULL_SHAPES = ((784, 64, 64, 64, 10), (784, 100, 10), (600, 84, 107, 72, 124, 5), (784, 32, 32, 10))
+FULL_CHAINS: dict[tuple[int, ...], Goal] = {
+    (100, 40, 20, 10): "latency",
+    (200, 32, 16, 4): "latency",
+    (64, 48, 24, 8): "throughput",
+    (48, 40, 30, 10): "throughput",
+}
 # How strongly each factor is held to 1, as a part that is small in every design says little.
 RIDGE = 0.05
 GOALS: tuple[Goal, ...] = ("throughput", "throughput", "latency", "area")
@@ -105,8 +112,13 @@ def stock_fit_rows() -> Iterator[Row]:
 
 def _full_designs(stock: bool) -> Iterator[Case]:
     """Random shapes seldom fill a UP5K, which is where the estimate matters most."""
-    for network in map(random_network, FULL_SHAPES):
-        plan = choose_plan(network, Target(BOARDS["icebreaker"].device, stock=stock))
+    cases: list[tuple[tuple[int, ...], Goal]] = [(widths, "throughput") for widths in FULL_SHAPES]
+    if stock:
+        cases += [(widths, "throughput") for widths in islice(random_shapes(), 10)]
+        cases += FULL_CHAINS.items()
+    for widths, goal in cases:
+        network = random_network(widths)
+        plan = choose_plan(network, Target(BOARDS["icebreaker"].device, goal=goal, stock=stock))
         yield "icebreaker", AxiCore(compile_network(network, plan))
 
 

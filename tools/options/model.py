@@ -62,11 +62,17 @@ def add_scale_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
         "--input-scale", metavar="S", help="the model sees data * S + O; S may be written 1/255"
     )
     group.add_argument("--input-offset", metavar="O", help="see --input-scale")
+    group.add_argument(
+        "--any-range",
+        action="store_true",
+        help="take data that lies outside the range that the model was made for",
+    )
     return group
 
 
 def with_scale(args: argparse.Namespace, network: Network) -> Network:
-    return ImportOptions(args.input_scale, args.input_offset).applied(network)
+    options = ImportOptions(args.input_scale, args.input_offset, any_range=args.any_range)
+    return options.applied(network)
 
 
 def load_network(args: argparse.Namespace) -> Network:
@@ -131,6 +137,7 @@ def _imported(args: argparse.Namespace) -> Imported:
             head=args.head,
             class_names=[name.strip() for name in names],
             weights=args.weights,
+            any_range=args.any_range,
         )
     imported: Imported = args.imported
     return imported

@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> Outcome:
 def new_network(args: argparse.Namespace, build: Build) -> Network:
     data = read_data(args).data if args.data else None
     scale = {"input_scale": args.input_scale, "input_offset": args.input_offset}
-    network = load_model(args.model, data=data, **scale)
+    network = load_model(args.model, data=data, any_range=args.any_range, **scale)
     build.deployment.reloaded(network)  # refuse it before a board is sought
     return network
 
