@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -84,10 +83,7 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
         report["encoding"]: json.dumps(_encoding(design.network), default=_plain) + "\n",
     }
     folder.require_writable([*files, *(report[key] for key in forms)])
-    # Half of the work for each file is Yosys's, in a process of its own.
-    with ThreadPoolExecutor() as pool:
-        texts = pool.map(lambda form: core_verilog(core, form), forms.values())
-        files |= {report[key]: text for key, text in zip(forms, texts, strict=True)}
+    files |= {report[key]: core_verilog(core, form) for key, form in forms.items()}
     folder.write(files, report)
     return report | {key: str(path / report[key]) for key in forms}
 

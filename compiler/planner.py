@@ -25,7 +25,7 @@ ROUTABLE = {"ice40": 0.96, "ecp5": 0.7}
 # The same for nextpnr's own placer.
 STOCK_ROUTABLE = {"ice40": 0.92, "ecp5": 0.7}
 # An estimate may be this much too low, and a design must stay within --max-cells all the same.
-ESTIMATE_ERROR = 0.06
+ESTIMATE_ERROR = 0.1
 # An engine's wires cross the whole chip, so it gets less of any chip with more cells than this.
 LARGE_CHIP = 24_288
 # A chip is this much longer one way than the other.

@@ -6,13 +6,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from amaranth.back import rtlil
-
 from xnorforge.base.cache import cached
 from xnorforge.boards.flow.synthesis import Netlist, synthesize
 from xnorforge.boards.flow.toolchain import run_tool, versions
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.device import Device
+from xnorforge.compiler.verilog import to_rtlil
 
 TOP = "top"
 LIBRARIES = {
@@ -27,7 +26,7 @@ RAM_BUSES = {"CLK": 0, "CE": 0, "OCE": 0, "WE": 0, "RST": 0, "AD": 14, "DI": 18,
 
 def netlist_sources(design: Design, device: Device) -> tuple[dict[str, str], str]:
     """The core after the synthesis of `build`: its sources and the name of its top module."""
-    core = rtlil.convert(design.core(device.family), name=TOP, emit_src=False)
+    core = to_rtlil(design.core(device.family), name=TOP)
     netlist = synthesize({"core.il": core}, device, TOP)
     return {**cell_models(device.family), "netlist.v": netlist_verilog(netlist)}, TOP
 

@@ -5,12 +5,12 @@ and finds their cells by the attributes `main_pll` and `baud_bit`.
 """
 
 from amaranth import ClockDomain, Const, Instance, Module, Signal, Value
-from amaranth.back import rtlil
 from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 
 from xnorforge.boards.board import Board
 from xnorforge.boards.flow.pll import pll_of
+from xnorforge.compiler.verilog import to_rtlil
 
 # iCE40 block RAM reads zeros for 3 us after configuration. This is 15 us at the fastest clock.
 RESET_BITS = 12
@@ -34,7 +34,7 @@ def shell_rtlil(system: wiring.Component, board: Board) -> str:
     ]
     for index, bit in enumerate(system.baud_step):
         m.submodules[f"baud_bit{index}"] = _constant_lut(board.chip.family, index, bit)
-    return str(rtlil.convert(m, ports=[oscillator, rx, tx, *highs], emit_src=False))
+    return to_rtlil(m, ports=[oscillator, rx, tx, *highs])
 
 
 def reset_after(m: Module, locked: Value) -> Value:

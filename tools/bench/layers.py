@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
-from amaranth.back import rtlil
 
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.chip import Chip
@@ -22,6 +21,7 @@ from xnorforge.compiler.device import DEVICES, Device
 from xnorforge.compiler.outline import PIPELINING
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stores import in_blocks
+from xnorforge.compiler.verilog import to_rtlil
 from xnorforge.hw.array import Array, ArrayShape, Column
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.memory import read_memory
@@ -47,7 +47,7 @@ def measure(
     pin, signature = Signal(name="pin"), Signal(len(y), reset_less=True)
     m.d.sync += x.eq(Cat(pin, x)), signature.eq(Cat(0, signature) ^ y)
     out = delay(m, signature[-1], name="out")
-    top = rtlil.convert(m, ports=[pin, out], emit_src=False)
+    top = to_rtlil(m, ports=[pin, out])
     netlist, chip = synthesize({**sources, "top.il": top}, device), Chip.typical(device)
     ours, theirs = (place_and_route(netlist, chip, own_placer=own) for own in (True, False))
     # A layer is no faster than its block RAM, whatever nextpnr finds.
