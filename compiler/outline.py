@@ -62,6 +62,10 @@ def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
     return _chain(layers, plan, device)
 
 
+def _blocks(plan: Plan, device: Device) -> int:
+    return device.brams if plan.max_brams is None else min(device.brams, plan.max_brams)
+
+
 def _column(layers: Sequence[Affine], least_width: int = 2) -> Column:
     """An accumulator for all these layers. It counts whole matches, and scores count halves."""
     width = max([least_width, *(layer.readout.width - 1 for layer in layers)])
@@ -103,7 +107,9 @@ def _engine(layers: Sequence[Affine], plan: Plan, device: Device) -> Outline:
         stores["weights"] = in_spram(weights.width, weights.depth)
     else:
         needs["weights"] = weights
-    stores |= place_memories(device, needs, taken=plan.lanes * stores["lane"].tiles)
+    stores |= place_memories(
+        device.family, needs, _blocks(plan, device) - plan.lanes * stores["lane"].tiles
+    )
     return Outline(plan, device, program, (), stores, shape.frame // plan.lanes, latency)
 
 
@@ -131,5 +137,5 @@ def _chain(layers: Sequence[Affine], plan: Plan, device: Device) -> Outline:
     )
     latency += sum(shape.latency for shape in unrolled) + QUEUE_LATENCY
     needs["queue"] = _queue(layers, -(-(latency + CREDIT_LATENCY) // cycles))
-    stores = place_memories(device, needs, taken=0)
+    stores = place_memories(device.family, needs, _blocks(plan, device))
     return Outline(plan, device, first, unrolled, stores, cycles, latency)

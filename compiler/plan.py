@@ -18,7 +18,8 @@ class Plan:
     - "unrolled": every layer is, and a sample of `simd` inputs is one beat.
 
     `prompt` orders an engine's layers for latency, where otherwise they overlap for throughput.
-    With `spram` or `reloadable`, the weights are loaded after configuration.
+    With `spram` or `reloadable`, the weights are loaded after configuration. Memories that
+    could be logic take block RAM only up to `max_brams`, or else up to all that the chip has.
     """
 
     device: str
@@ -32,6 +33,7 @@ class Plan:
     prompt: bool = False
     spram: bool = False
     reloadable: bool = False
+    max_brams: int | None = None
 
     @property
     def loads_weights(self) -> bool:
@@ -47,7 +49,7 @@ class Plan:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":

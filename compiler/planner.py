@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from heapq import heappop, heappush, nsmallest
 from itertools import count
+from math import inf
 
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.compiler.axi import axi_shape
@@ -62,12 +63,12 @@ class _Search:
         self.reach = min(1, LARGE_CHIP / device.luts) ** 0.22 if target.device else 1
         self.easy_wires = EASY_WIRES * self.reach * device.luts**0.5
         self.cells = device.luts * fill
-        self.most_cells = (target.max_cells or float("inf")) * (1 - ESTIMATE_ERROR) * fill
-        self.most_brams = min(
-            device.brams, device.brams if target.max_brams is None else target.max_brams
-        )
-        stream = replace(self.ports, input_width=target.width or self.ports.codes)
-        self.fewest_cycles = stream.beats
+        self.most_cells = (target.max_cells or inf) * (1 - ESTIMATE_ERROR) * fill
+        self.most_brams = min(device.brams, inf if target.max_brams is None else target.max_brams)
+        # No design is faster than its streams.
+        width = target.width or self.ports.codes + self.ports.output_width
+        beats_in = replace(self.ports, input_width=width).beats
+        self.fewest_cycles = max(beats_in, -(-self.ports.output_width // width))
 
     def room(self, plan: Plan, routable: Mapping[str, float] = ROUTABLE) -> float:
         """The cells that can be routed."""
@@ -76,7 +77,9 @@ class _Search:
 
     def candidates(self, spram: bool) -> Candidates:
         choices = {"prompt": self.goal == "latency", "reloadable": self.target.reloadable}
-        base = Plan(self.device.name, "engine", 0, spram=spram, **choices)
+        base = Plan(
+            self.device.name, "engine", 0, spram=spram, max_brams=self.target.max_brams, **choices
+        )
         return Candidates(self.layers, self.device, base)
 
     def badness(self, size: Bound, plan: Plan) -> float:
@@ -122,7 +125,7 @@ class _Search:
         return candidate.bound.luts / min(self.room(candidate.plan), self.most_cells)
 
     def fits(self, size: Bound, share: float) -> bool:
-        quick = self.target.cycles is None or size.cycles <= self.target.cycles
+        quick = max(size.cycles, self.fewest_cycles) <= (self.target.cycles or inf)
         return quick and share <= 1 and size.brams <= self.most_brams
 
     def best(self) -> Outline | None:
@@ -145,7 +148,7 @@ class _Search:
                     heappush(hopeful, (self.badness(new.bound, new.plan), next(arrivals), new))
 
         consider(candidates)
-        best, least = None, float("inf")
+        best, least = None, inf
         while hopeful and hopeful[0][0] < least:
             *_, candidate = heappop(hopeful)
             if candidate.rough:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from xnorforge.compiler.device import Device
 from xnorforge.hw import ecp5, ice40
 from xnorforge.hw.ice40 import SPRAM_SHAPE
 from xnorforge.hw.memory import LUT_ROWS, Store
@@ -43,15 +42,15 @@ def rom_cells_per_bit(depth: int) -> float:
     return banks + min(banks - 1, 2.5)
 
 
-def place_memories(device: Device, needs: Mapping[str, Need], taken: int) -> dict[str, Store]:
+def place_memories(family: str, needs: Mapping[str, Need], blocks: int) -> dict[str, Store]:
     """Blocks go first to the memories that must have them, then to those that save most logic.
 
-    `taken` blocks are already in use. The result may want more than the chip has.
+    The result may want more than the `blocks` that are free.
     """
-    stores = {name: in_blocks(device.family, n.width, n.depth) for name, n in needs.items()}
+    stores = {name: in_blocks(family, n.width, n.depth) for name, n in needs.items()}
     savings = {}
     for name, need in needs.items():
-        if name == "queue" and device.family == "ecp5":
+        if name == "queue" and family == "ecp5":
             # Block RAM is too slow to feed a port directly.
             stores[name] = replace(stores[name], style=LUT_RAM)
         elif name == "queue":
@@ -60,7 +59,7 @@ def place_memories(device: Device, needs: Mapping[str, Need], taken: int) -> dic
             savings[name] = rom_cells_per_bit(need.depth)
 
     fixed = (store for name, store in stores.items() if name not in savings)
-    spare = max(0, device.brams - taken - sum(s.tiles for s in fixed if s.style == BLOCK))
+    spare = max(0, blocks - sum(s.tiles for s in fixed if s.style == BLOCK))
     for name in sorted(savings, key=lambda name: -savings[name]):
         store = stores[name]
         worthwhile = sum(savings[name] * (b.stop - b.start) >= LEAST_SAVING for b in store.slices())

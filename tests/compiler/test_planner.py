@@ -71,6 +71,12 @@ def test_a_design_for_stock_tools_leaves_room_for_its_wrapper():
     assert stock_estimate(core.design.outline, core.shape).brams <= UP5K.brams
 
 
+def test_what_can_be_logic_gives_up_its_block_ram():
+    network = random_network((96, 16, 3))
+    assert choose_outline(network, Target(UP5K)).brams > 0
+    assert choose_outline(network, Target(UP5K, max_brams=0)).brams == 0
+
+
 @pytest.mark.parametrize("stock", [False, True])
 def test_bounds_on_cells_and_blocks_are_kept(stock):
     size = estimate(choose_outline(TFC, Target(ECP5, max_cells=3000, max_brams=20, stock=stock)))
