@@ -76,6 +76,18 @@ def test_two_cores_live_in_one_design(generated, tmp_path):
     assert icarus(tmp_path, "both.v", "net.v", "other.v").count("PASS") == 2
 
 
+@pytest.mark.parametrize(("flags", "file"), [([], "net.v"), (["--flag=ice40"], "net_ice40.v")])
+def test_a_fusesoc_flag_picks_the_familys_file(flags, file, generated, tmp_path):
+    (tmp_path / "user.core").write_text(
+        'CAPI=2:\nname: "::user:0"\nfilesets: {rtl: {depend: ["::net"]}}\n'
+        "targets: {default: {filesets: [rtl], toplevel: net,\n"
+        "  flow: sim, flow_options: {tool: icarus}}}"
+    )
+    roots = ["--cores-root", generated, "--cores-root", "."]
+    run(["fusesoc", *roots, "run", "--setup", *flags, "user"], tmp_path, simulators())
+    assert [path.name for path in tmp_path.glob("build/**/*.v")] == [file]
+
+
 def test_the_header_gives_the_ports_timing_and_hash(generated):
     header = (generated / "net.v").read_text().partition("\nmodule ")[0]
     report = json.loads((generated / "report.json").read_text())
