@@ -97,7 +97,9 @@ class Circuit:
         return next(self._numbers)
 
     def lut(self, table: int, inputs: Sequence[int], output: int | None = None) -> int:
-        self.gates.append(Gate(table, inputs, output or self.new_net()))
+        # A LUT may feed its own cell's carry through a pin that it ignores. That is no loop.
+        heeded = [net if _heeds(table, place) else LOW for place, net in enumerate(inputs)]
+        self.gates.append(Gate(table, heeded, output or self.new_net()))
         return self.gates[-1].output
 
     def gate(self, function: Bitwise, *inputs: int, output: int | None = None) -> int:
@@ -112,6 +114,10 @@ class Circuit:
         self.registers.append(Gate(table, (output, *inputs), output))
         self.high_at_start += [output] * start
         return output
+
+
+def _heeds(table: int, place: int) -> bool:
+    return bool((table ^ table << (1 << place)) & INPUT_PATTERNS[place])
 
 
 def choose(choice: int, if_high: int, if_low: int) -> int:

@@ -63,5 +63,5 @@ def _in_order(gates: Sequence[Gate]) -> list[Gate]:
     order = TopologicalSorter({gate.output: gate.inputs for gate in gates}).static_order()
     try:
         return [drivers[net] for net in order if net in drivers]
-    except CycleError as error:
-        raise CheckError("its logic has a loop") from error
+    except CycleError:
+        raise CheckError("its logic has a loop") from None

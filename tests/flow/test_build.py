@@ -11,6 +11,7 @@ from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.packing import Packed
 from xnorforge.boards.flow.routing import Routed
+from xnorforge.boards.gates.check import MOST_SAMPLES
 from xnorforge.boards.manifest import read_build
 from xnorforge.boards.options import BuildOptions
 from xnorforge.compiler import planner
@@ -35,7 +36,7 @@ def test_the_verb_builds_and_a_second_run_needs_no_tool(
     assert (status, facts["bitstream"]) == (0, str(again.bitstream))
     assert again.bitstream.read_bytes() == first.bitstream.read_bytes()
     assert facts["clock_mhz"] <= 0.97 * facts["fmax_mhz"]
-    assert facts["checked_answers"] > 1000
+    assert facts["checked_answers"] > MOST_SAMPLES
     assert facts["luts"] > facts["ffs"] > 0
     rate = facts["clock_mhz"] * 1e6 / again.deployment.cycles_per_inference
     assert facts["inferences_per_second"] == pytest.approx(rate)

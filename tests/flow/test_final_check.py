@@ -3,12 +3,16 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from xnorforge.base.errors import XnorforgeError
+from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards import build as building
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow import bitstream, ecp5_passes, ice40_passes, packing, routing
+from xnorforge.boards.gates.check import MOST_SAMPLES
+from xnorforge.boards.gates.circuit import Circuit
+from xnorforge.boards.gates.simulation import Simulation
 from xnorforge.boards.manifest import read_build
 from xnorforge.boards.options import BuildOptions
 from xnorforge.compiler.design import compile_network
@@ -97,11 +101,25 @@ def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path):
     assert not list((tmp_path / "cache/build").glob("*/"))
 
 
+def lut_that_feeds_itself(function):
+    """Gives its level with its other input low, and then high."""
+    circuit = Circuit({"cells": {}})
+    other, own = circuit.new_net(), circuit.new_net()
+    circuit.gate(function, other, own, output=own)
+    return Simulation(circuit).run([other], np.array([[0], [1]], np.uint8), own).tolist()
+
+
+def test_a_loop_counts_only_through_a_pin_that_the_lut_heeds():
+    assert lut_that_feeds_itself(lambda other, own: ~other) == [1, 0]
+    with pytest.raises(CheckError, match="has a loop"):
+        lut_that_feeds_itself(lambda other, own: other ^ own)
+
+
 def test_a_design_in_spram_is_loaded_and_checked(network, monkeypatch, tmp_path):
     plan = Plan("up5k", "engine", 8, 3, spram=True)
     monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(building, "choose_plan", lambda *_: plan)
     build = building.build(network, BOARDS["icebreaker"], tmp_path, None, BuildOptions(seeds=1))
-    assert build.facts["checked_answers"] > 1000
+    assert build.facts["checked_answers"] > MOST_SAMPLES
     assert build.facts["clock_mhz"] <= 0.97 * 70
     assert read_build(tmp_path).deployment.image == compile_network(network, plan).image
