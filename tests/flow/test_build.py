@@ -36,7 +36,8 @@ def test_the_verb_builds_and_a_second_run_needs_no_tool(
     assert (status, facts["bitstream"]) == (0, str(again.bitstream))
     assert again.bitstream.read_bytes() == first.bitstream.read_bytes()
     assert facts["clock_mhz"] <= 0.97 * facts["fmax_mhz"]
-    assert facts["checked_answers"] > MOST_SAMPLES
+    layout = again.deployment.layout
+    assert facts["checked_answers"] == layout.warm_up_answers + layout.timed_answers + MOST_SAMPLES
     assert facts["luts"] > facts["ffs"] > 0
     rate = facts["clock_mhz"] * 1e6 / again.deployment.cycles_per_inference
     assert facts["inferences_per_second"] == pytest.approx(rate)

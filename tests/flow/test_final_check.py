@@ -10,7 +10,6 @@ from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards import build as building
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow import bitstream, ecp5_passes, ice40_passes, packing, routing
-from xnorforge.boards.gates.check import MOST_SAMPLES
 from xnorforge.boards.gates.circuit import Circuit
 from xnorforge.boards.gates.simulation import Simulation
 from xnorforge.boards.manifest import read_build
@@ -120,6 +119,6 @@ def test_a_design_in_spram_is_loaded_and_checked(network, monkeypatch, tmp_path)
     monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(building, "choose_plan", lambda *_: plan)
     build = building.build(network, BOARDS["icebreaker"], tmp_path, None, BuildOptions(seeds=1))
-    assert build.facts["checked_answers"] > MOST_SAMPLES
+    assert build.facts["checked_answers"] > 1000
     assert build.facts["clock_mhz"] <= 0.97 * 70
     assert read_build(tmp_path).deployment.image == compile_network(network, plan).image
