@@ -150,9 +150,8 @@ def _listed_in(folder: Path) -> Recogniser:
 def _holds(path: Path, network: Network) -> bool:
     """A folder is rebuilt from its own model file, which then stays as it is."""
     with suppress(InputError, OSError):
-        return path.is_file() and native.fingerprint(native.load(path)) == native.fingerprint(
-            network
-        )
+        wanted = native.fingerprint(network)
+        return path.is_file() and native.fingerprint(native.load(path)) == wanted
     return False
 
 

@@ -54,12 +54,11 @@ def converter_cells(wrapper: AxiShape, family: str) -> float:
     """The gearboxes and FIFOs for streams that are not of the core's own width."""
     cells = _gearbox_cells(wrapper.feed, family) + _gearbox_cells(wrapper.drain, family)
     for width, depth in _fifos(wrapper):
+        in_logic = depth <= DEEPEST_LOGIC_FIFO[family]
         if family == "ice40":
-            cells += COUNTER_CELLS + 2 * width * (
-                depth if depth <= DEEPEST_LOGIC_FIFO[family] else 1
-            )
+            cells += COUNTER_CELLS + 2 * width * (depth if in_logic else 1)
         else:
-            banks = -(-depth // LUT_ROWS) * (depth <= DEEPEST_LOGIC_FIFO[family])
+            banks = -(-depth // LUT_ROWS) * in_logic
             cells += COUNTER_CELLS + width * (1 + 2 * banks)
     return cells
 
