@@ -45,6 +45,7 @@ def test_batch_norms_fold_exactly_on_every_input(widths, seed, coarse):
             assert hidden_is_constant or not np.ptp(outputs, axis=0).any()
         else:
             np.testing.assert_allclose(golden.predict(network, data), expected, atol=1e-9)
+            assert head != "class" or (network.head.scales >= 0).all()
 
 
 @pytest.mark.parametrize(
