@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from sysconfig import get_python_version
 
 from xnorforge.base.cache import cached
 from xnorforge.base.errors import CheckError
@@ -92,7 +93,8 @@ def _limits(board: Board, options: BuildOptions) -> Limits:
 
 def _recipe() -> Iterator[str | bytes]:
     """All the code that goes into a bitstream."""
-    yield from (versions(), version("amaranth"))
+    # Amaranth names signals from Python's bytecode, and the names sway the placement.
+    yield from (versions(), version("amaranth"), get_python_version())
     for package in ("hw", "compiler", "boards"):
         for source in sorted(Path(str(files(f"xnorforge.{package}"))).rglob("*.py")):
             yield source.read_bytes()
