@@ -94,8 +94,9 @@ def write_build(build: Build, bitstream: bytes, verilog: str, force: bool = Fals
 def require_writable_build(folder: Path, board: Board, network: Network, force: bool) -> None:
     """Better now than after half an hour."""
     names = [BITSTREAMS[board.chip.family], VERILOG, IMAGE, MANIFEST]
+    is_listed = _listed_in(folder)
     for name in names if _holds(folder / MODEL, network) else [*names, MODEL]:
-        require_writable(folder / name, force, _listed_in(folder))
+        require_writable(folder / name, force, is_listed)
 
 
 def read_build(folder: Path) -> Build:

@@ -9,16 +9,23 @@ from xnorforge.model.reading import Array
 
 # Small enough for a block and its float copy to stay in the processor's cache.
 BLOCK_VALUES = 1 << 18
+FEWEST_BLOCK_ROWS = 64
 RELEASE_EVERY = 64
 SPREAD_PARTS = 16
 
 
+def pieces(rows: int, width: int, values: int = BLOCK_VALUES, fewest: int = 1) -> Iterator[slice]:
+    """Runs of rows that hold about `values` values each, and at least the `fewest` rows."""
+    size = max(fewest, values // width)
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
 def blocks(data: Array, width: int = 1) -> Iterator[tuple[int, Array]]:
     """Yield each block's first row number and its flat rows, which will grow to `width`."""
-    rows = max(64, BLOCK_VALUES // max(width, data[:1].size))
-    for count, start in enumerate(range(0, len(data), rows), 1):
-        block = data[start : start + rows]
-        yield start, block.reshape(len(block), -1)
+    runs = pieces(len(data), max(width, data[:1].size), fewest=FEWEST_BLOCK_ROWS)
+    for count, rows in enumerate(runs, 1):
+        block = data[rows]
+        yield rows.start, block.reshape(len(block), -1)
         if count % RELEASE_EVERY == 0:
             _release(data)
 

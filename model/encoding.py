@@ -71,7 +71,7 @@ def code_blocks(network: Network, samples: Array) -> Iterator[Codes]:
             yield shortcut(block)
             continue
         if block.dtype.kind == "f":
-            refuse_values(~np.isfinite(block), block, start, "is not a finite number")
+            _refuse_non_finite(block, start)
         seen = scaled(network, block)
         if isinstance(encoder, CutEncoder):
             above = seen[:, :, None] > encoder.cuts
@@ -88,6 +88,16 @@ def code_blocks(network: Network, samples: Array) -> Iterator[Codes]:
             yield codes
     if clipped:
         log.warning("%d values lie outside the model's input range and were clipped", clipped)
+
+
+def require_finite_data(data: Array) -> None:
+    if data.dtype.kind == "f":
+        for start, block in blocks(data):
+            _refuse_non_finite(block, start)
+
+
+def _refuse_non_finite(block: Array, start: int) -> None:
+    refuse_values(~np.isfinite(block), block, start, "is not a finite number")
 
 
 def refuse_values(wrong: Array, block: Array, start: int, rule: str) -> None:

@@ -74,21 +74,18 @@ def read_npy_header(file: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, 
 
 def npz_shapes(path: Path, limit: int) -> dict[str, tuple[int, ...]]:
     """The shape of each array, without unpacking any."""
-    shapes = {}
+    return {name: shape for name, shape, _ in _npz_members(path, limit)}
+
+
+def read_npz(path: Path, limit: int) -> dict[str, Array]:
+    return {name: npy.read_array(file) for name, _, file in _npz_members(path, limit)}
+
+
+def _npz_members(path: Path, limit: int) -> Iterator[tuple[str, tuple[int, ...], IO[bytes]]]:
+    """Each array's name, its shape and its open file, once its header is known to be sound."""
     with open_zip(path, limit) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
                 shape, _, _ = read_npy_header(file, member.file_size)
-            shapes[member.filename.removesuffix(".npy")] = shape
-    return shapes
-
-
-def read_npz(path: Path, limit: int) -> dict[str, Array]:
-    arrays = {}
-    with open_zip(path, limit) as archive:
-        for member in archive.infolist():
-            with archive.open(member) as file:
-                read_npy_header(file, member.file_size)
                 file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = npy.read_array(file)
-    return arrays
+                yield member.filename.removesuffix(".npy"), shape, file

@@ -4,16 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
-from xnorforge.model.blocks import blocks
 from xnorforge.model.data import arrays, images, tables, workbooks
 from xnorforge.model.data.cells import FORMATS, read_utf8
 from xnorforge.model.data.label_files import read_label_table
 from xnorforge.model.data.labels import tidy_labels
-from xnorforge.model.encoding import refuse_values
+from xnorforge.model.encoding import require_finite_data
 from xnorforge.model.reading import Array, first_bytes, reading
 from xnorforge.model.table import Table
 
@@ -130,6 +127,5 @@ def _require_numbers(data: Array) -> None:
         raise InputError(f"the data must be numbers, not {data.dtype}")
     if data.ndim == 0 or data.size == 0:
         raise InputError("it holds no samples")
-    if data.dtype.kind == "f" and not isinstance(data, Table):
-        for start, block in blocks(data):
-            refuse_values(~np.isfinite(block), block, start, "is not a finite number")
+    if not isinstance(data, Table):
+        require_finite_data(data)

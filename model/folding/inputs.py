@@ -8,7 +8,7 @@ import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
-from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.steps import fold_steps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xnorforge.model import limits
-from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Chain
 from xnorforge.model.folding.sums import ALIKE, Levels

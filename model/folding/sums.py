@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.source import Stage
 from xnorforge.model.network import Integers, Reals, Signs

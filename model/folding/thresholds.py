@@ -3,7 +3,7 @@
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.refusal import CHECK_TRAINING, CHOOSE_ZERO, refusal
 from xnorforge.model.folding.source import Stage
 from xnorforge.model.folding.sums import ALIKE, Levels, Sums

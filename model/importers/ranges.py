@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xnorforge.model.folding.pieces import pieces
+from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.reading import Array
 

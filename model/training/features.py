@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
-from xnorforge.model.blocks import blocks
 from xnorforge.model.columns import are_ids, to_features, with_sound_names
-from xnorforge.model.encoding import refuse_values
+from xnorforge.model.encoding import require_finite_data
 from xnorforge.model.inputs import Column, TrainingRange
 from xnorforge.model.reading import Array
 from xnorforge.model.table import Table, as_array, is_id_name
@@ -46,9 +45,7 @@ def as_features(data: ArrayLike) -> tuple[Array, tuple[Column, ...]]:
             raise InputError("every column of the data only numbers its rows")
         array = to_features(array, columns)
     array = array[:, None] if array.ndim == 1 else array
-    if array.dtype.kind == "f":
-        for start, block in blocks(array):
-            refuse_values(~np.isfinite(block), block, start, "is not a finite number")
+    require_finite_data(array)
     return array, columns
 
 

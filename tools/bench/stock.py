@@ -22,7 +22,7 @@ from xnorforge.tools.bench.pool import side_by_side
 from xnorforge.tools.workflow import compile_model
 
 Row = dict[str, Any]
-# Each board, and the bound on cells. Half of an ECP5 is what a user with logic of their own gives.
+# Each board, and the bound on cells that a user with logic of their own might give.
 ROUTED = (("icebreaker", None), ("icebreaker", 4000), ("ulx3s-25f", None), ("ulx3s-25f", 6000))
 # No package has a pin for each bit of a beat, so they come from a shift register.
 HARNESS = """
