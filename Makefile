@@ -22,7 +22,7 @@ programs:
 	  { $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install -y fpga-icestorm openfpgaloader; }
 
 bench: .venv/installed-bench
-	$(BIN)/python -m xnorforge.tools.bench $(BENCH)
+	$(BIN)/python -m bench $(BENCH)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from xnorforge.base.errors import ToolError as ToolError
     from xnorforge.base.errors import XnorforgeError as XnorforgeError
     from xnorforge.boards.catalog import BOARDS as BOARDS
-    from xnorforge.compiler.axi import AxiCore as AxiCore
+    from xnorforge.compiler.export.axi import AxiCore as AxiCore
     from xnorforge.model.constructions import approximate as approximate
     from xnorforge.model.constructions import from_table as from_table
     from xnorforge.model.data import read_samples as read_samples
@@ -40,7 +40,7 @@ __version__ = "0.1.0.dev0"
 _HOMES = {
     "base.errors": ("CheckError", "InputError", "ToolError", "XnorforgeError"),
     "boards.catalog": ("BOARDS",),
-    "compiler.axi": ("AxiCore",),
+    "compiler.export.axi": ("AxiCore",),
     "model.constructions": ("approximate", "from_table"),
     "model.data": ("read_samples",),
     "model.golden": ("encode", "predict"),

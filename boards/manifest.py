@@ -17,8 +17,8 @@ from xnorforge.base.outputs import (
     require_writable,
     write_outputs,
 )
-from xnorforge.boards.board import Board, board_from_table
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.catalog.board import Board, board_from_table
 from xnorforge.boards.deployment import Deployment
 from xnorforge.model import native
 from xnorforge.model.network import Network

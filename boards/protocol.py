@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.boards.board import FASTEST_BAUD, SAFE_BAUD, SLOWEST_BAUD, Board
+from xnorforge.boards.catalog.board import FASTEST_BAUD, SAFE_BAUD, SLOWEST_BAUD, Board
 from xnorforge.compiler.ports import Ports
 from xnorforge.hw.link.format import (
     FEWEST_CLOCKS_PER_BIT,

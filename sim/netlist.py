@@ -11,7 +11,7 @@ from xnorforge.boards.flow.synthesis import Netlist, synthesize
 from xnorforge.boards.flow.toolchain import run_tool, versions
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.device import Device
-from xnorforge.compiler.verilog import to_rtlil
+from xnorforge.compiler.export.verilog import to_rtlil
 
 TOP = "top"
 LIBRARIES = {

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cocotb_tools import config
 
-from xnorforge.compiler.axi import AxiCore
 from xnorforge.compiler.design import Design
-from xnorforge.compiler.export import core_verilog
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.files import core_verilog
 from xnorforge.sim.pins import AXI, BARE, Pins
 from xnorforge.sim.verilator import compile_simulator
 

@@ -16,7 +16,7 @@ from find_libpython import find_libpython
 from xnorforge.base.errors import ToolError
 from xnorforge.base.outputs import writing
 from xnorforge.base.programs import run
-from xnorforge.compiler.axi import AxiCore
+from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.hw.axi.framer import LONG, SHORT
 from xnorforge.model.golden import Codes, evaluate
 from xnorforge.model.network import Integers

@@ -8,9 +8,9 @@ import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.base.outputs import require_writable
-from xnorforge.compiler.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.device import ANY_DEVICE
+from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
 from xnorforge.model.golden import Codes, evaluate
 from xnorforge.model.network import Integers
 from xnorforge.sim.bulk import Run, run_samples

@@ -1,1 +1,1 @@
-"""The command line and the benchmarks."""
+"""The command line, and the steps that it shares with the Python API."""

@@ -11,11 +11,11 @@ from serial.tools.list_ports import comports
 
 from xnorforge.base.cache import cache_root
 from xnorforge.base.errors import ToolError
-from xnorforge.boards import usb
-from xnorforge.boards.board import Board
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.flash import missing_programmer
+from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.flow.toolchain import run_tool
+from xnorforge.boards.host import usb
+from xnorforge.boards.host.flash import missing_programmer
 from xnorforge.sim import toolchain
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"

@@ -5,16 +5,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from xnorforge.boards import build as building
-from xnorforge.boards import flash as flashing
 from xnorforge.boards.catalog import find_board
+from xnorforge.boards.flow import build as building
+from xnorforge.boards.flow.options import MARGIN, BuildOptions, read_margin
+from xnorforge.boards.host import flash as flashing
 from xnorforge.boards.manifest import Build, read_build
-from xnorforge.boards.options import MARGIN, BuildOptions, read_margin
-from xnorforge.compiler.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.export import write_core
-from xnorforge.compiler.planner import choose_plan
-from xnorforge.compiler.target import Goal, Target
+from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
+from xnorforge.compiler.export.files import write_core
+from xnorforge.compiler.planning.planner import choose_plan
+from xnorforge.compiler.planning.target import Goal, Target
 from xnorforge.model.golden import encode
 from xnorforge.model.network import Network
 from xnorforge.sim import verify as verifying

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from xnorforge.base.errors import ToolError
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.pll import Clock
 from xnorforge.boards.flow.routing import CONFIGURATION, DESIGN, Routed
 from xnorforge.boards.flow.toolchain import run_tool

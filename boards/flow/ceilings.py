@@ -4,7 +4,7 @@ import json
 from functools import cache
 from importlib.resources import files
 
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 
 SPRAM_MHZ = 70
 ICE40_NETWORK_MHZ = {"hx1k": 275, "hx8k": 275, "up5k": 185}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from xnorforge.base.errors import InputError
 from xnorforge.base.programs import ProgramError
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.toolchain import run_tool
 

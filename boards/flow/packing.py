@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xnorforge.base.cache import cached
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow import ice40_passes
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.nextpnr import Watch, run_nextpnr, unwatched

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from amaranth import Const, Instance, Signal, Value
 
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.boards.board import Board
+from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.flow.ceilings import ceiling_mhz, fastest_oscillator_mhz
 from xnorforge.compiler.outline import Outline
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from xnorforge.base.cache import cached
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.nextpnr import Watch, run_nextpnr, unwatched
 from xnorforge.boards.flow.packing import LOGIC_CELLS, Packed, pack
 from xnorforge.boards.flow.synthesis import Netlist

@@ -8,9 +8,9 @@ from amaranth import ClockDomain, Const, Instance, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 
-from xnorforge.boards.board import Board
+from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.flow.pll import pll_of
-from xnorforge.compiler.verilog import to_rtlil
+from xnorforge.compiler.export.verilog import to_rtlil
 
 # iCE40 block RAM reads zeros for 3 us after configuration. This is 15 us at the fastest clock.
 RESET_BITS = 12

@@ -1,1 +1,1 @@
-"""The host's end of the link. docs/link.md describes the protocol."""
+"""The host's work: programming a board, and driving it through the link (docs/link.md)."""

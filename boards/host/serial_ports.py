@@ -10,7 +10,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from xnorforge.base.errors import InputError, ToolError
-from xnorforge.boards.board import SAFE_BAUD, Board
+from xnorforge.boards.catalog.board import SAFE_BAUD, Board
 from xnorforge.boards.protocol import BITS_PER_BYTE, FASTEST_MACOS_BAUD
 
 try:

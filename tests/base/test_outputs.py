@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import xnorforge
-from tests.networks import random_codes, random_network
+from bench.designs import random_codes, random_network
 from xnorforge.base.errors import InputError
 from xnorforge.base.outputs import write_outputs
 from xnorforge.tools.cli import main

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.model import native

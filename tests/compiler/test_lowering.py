@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.networks import HEADS, random_codes, random_network
+from bench.designs import HEADS, random_codes, random_network
 from xnorforge.compiler.lowering import lower
 from xnorforge.compiler.ports import Ports
 from xnorforge.model.golden import evaluate

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 
 from tests.programs import icarus
-from xnorforge.compiler.verilog import to_verilog
+from xnorforge.compiler.export.verilog import to_verilog
 
 OPERATORS = ("add", "sub", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge")
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.constructions.cases import SQUARE, all_inputs, grid, saddle
-from xnorforge.compiler.axi import AxiCore
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.planner import choose_plan
-from xnorforge.compiler.target import Target
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.planning.planner import choose_plan
+from xnorforge.compiler.planning.target import Target
 from xnorforge.model import golden
 from xnorforge.model.constructions import approximate, from_table, with_binary_outputs
 from xnorforge.model.training import Settings, train

@@ -3,8 +3,8 @@ import logging
 import numpy as np
 import pytest
 
+from bench.designs import random_network
 from tests.constructions.cases import SQUARE, grid, saddle
-from tests.networks import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden
 from xnorforge.model.constructions import approximate, approximation_widths

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bench.designs import random_network
 from tests.constructions.cases import all_inputs
-from tests.networks import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden
 from xnorforge.model.constructions import (

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
-from tests.networks import random_codes, random_network
+from bench.designs import random_codes, random_network
 from xnorforge import AxiCore
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cocotb_tools.runner import get_runner
 
-from tests.networks import random_codes, random_network
+from bench.designs import random_codes, random_network
 from tests.programs import simulators
 from xnorforge import AxiCore, InputError, compile_model, generate
 from xnorforge.compiler.design import compile_network

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.networks import random_design, random_network
+from bench.designs import random_design, random_network
 from tests.programs import icarus, simulators
 from xnorforge import compile_model, generate, save
 from xnorforge.base.programs import ProgramError, run

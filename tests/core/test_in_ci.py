@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge import save, write_junit
 from xnorforge.tools.cli import main
 

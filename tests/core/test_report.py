@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge import BOARDS, compile_model
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.manifest import Build

@@ -3,11 +3,11 @@ import logging
 
 import pytest
 
-from tests.networks import random_network
-from xnorforge.boards.build import build
+from bench.designs import random_network
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.options import BuildOptions
-from xnorforge.compiler.target import Target
+from xnorforge.boards.flow.build import build
+from xnorforge.boards.flow.options import BuildOptions
+from xnorforge.compiler.planning.target import Target
 from xnorforge.tools.cli import main
 
 

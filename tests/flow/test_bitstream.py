@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.networks import random_codes
+from bench.designs import random_codes
 from xnorforge.base.errors import ToolError
 from xnorforge.base.programs import run, yowasp
 from xnorforge.boards.flow.routing import DESIGN, place_and_route

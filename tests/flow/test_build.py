@@ -4,18 +4,18 @@ import shlex
 
 import pytest
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.boards import build as building
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.flow import build as building
 from xnorforge.boards.flow.errors import NoFitError
+from xnorforge.boards.flow.gates.check import MOST_SAMPLES
+from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.boards.flow.packing import Packed
 from xnorforge.boards.flow.routing import Routed
-from xnorforge.boards.gates.check import MOST_SAMPLES
 from xnorforge.boards.manifest import read_build
-from xnorforge.boards.options import BuildOptions
-from xnorforge.compiler import planner
-from xnorforge.compiler.target import Target
+from xnorforge.compiler.planning import planner
+from xnorforge.compiler.planning.target import Target
 from xnorforge.model import native
 
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from xnorforge.base.errors import CheckError, XnorforgeError
-from xnorforge.boards import build as building
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow import bitstream, ecp5_passes, ice40_passes, packing, routing
-from xnorforge.boards.gates.circuit import Circuit
-from xnorforge.boards.gates.simulation import Simulation
+from xnorforge.boards.flow import build as building
+from xnorforge.boards.flow.gates.circuit import Circuit
+from xnorforge.boards.flow.gates.simulation import Simulation
+from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.boards.manifest import read_build
-from xnorforge.boards.options import BuildOptions
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.target import Target
+from xnorforge.compiler.planning.target import Target
 from xnorforge.hw import ecp5
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from xnorforge.base.errors import InputError
 from xnorforge.base.programs import run
-from xnorforge.boards import flash, usb
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.flash import plan_programming
+from xnorforge.boards.host import flash, usb
+from xnorforge.boards.host.flash import plan_programming
 from xnorforge.tools import checkup
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.networks import random_codes, random_network
+from bench.designs import random_codes, random_network
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.device import DEVICES
 from xnorforge.compiler.plan import Plan

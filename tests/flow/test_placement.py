@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow.packing import pack
 from xnorforge.boards.flow.placement.anneal import Annealer, place

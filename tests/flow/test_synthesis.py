@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.back import rtlil, verilog
 
 from xnorforge.base.programs import run
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.nextpnr import router_progress
 from xnorforge.boards.flow.routing import place_and_route

@@ -7,8 +7,8 @@ from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from bench.designs import random_network
 from tests.formal.checker import anything, check_stream
-from tests.networks import random_network
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.hw.axi.gearbox import Gearbox, Gears

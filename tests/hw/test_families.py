@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.sim.verify import verify

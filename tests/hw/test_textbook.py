@@ -1,8 +1,8 @@
 import numpy as np
 from amaranth import Module
 
+from bench.textbook import TextbookArray
 from tests.hw.test_parts import stream_through
-from xnorforge.tools.bench.textbook import TextbookArray
 
 
 def test_the_baseline_computes_what_our_array_does():

@@ -7,14 +7,14 @@ from functools import cache
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
-from tests.networks import random_codes, random_network
+from bench.designs import random_codes, random_network
 from xnorforge.boards.deployment import Deployment, layout_of
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.manifest import VERILOG, VERILOG_TOP
 from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.verilog import to_verilog
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.format import ESCAPE
 from xnorforge.hw.link.link import Link

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bench.designs import random_network
 from tests.link import bench
-from tests.networks import random_network
 from xnorforge.base.errors import CheckError, ToolError
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host import selftest, session

@@ -5,8 +5,8 @@ import logging
 import numpy as np
 import pytest
 
+from bench.designs import random_network
 from tests.link import bench
-from tests.networks import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden
 

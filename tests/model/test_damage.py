@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bench.designs import random_network
 from tests.model.test_data import CLEAN, PIXELS, idx
 from tests.model.test_exports import EXPORTS
-from tests.networks import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import folding, golden, importers, limits, native
 from xnorforge.model.data import read_samples

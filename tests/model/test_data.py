@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model.data import Samples, read_samples
 from xnorforge.model.data.fitting import fit_samples

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tests.networks import random_network
+from bench.designs import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import example, golden, native
 from xnorforge.model.constructions import from_table

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tests.networks import HEADS, random_codes, random_network
+from bench.designs import HEADS, random_codes, random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden, native
 from xnorforge.model.importers import load_model

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.networks import random_codes, random_design, random_network
-from xnorforge.compiler.axi import AxiCore
+from bench.designs import random_codes, random_design, random_network
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.export import core_verilog
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.files import core_verilog
 from xnorforge.compiler.plan import Plan
 from xnorforge.hw import queue
 from xnorforge.model import native

@@ -5,11 +5,11 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
+from bench.stock import stock_netlist
 from tests.programs import find_icarus
 from xnorforge.base.programs import run
 from xnorforge.boards.flow.synthesis import Netlist
 from xnorforge.sim.netlist import TOP, cell_models, netlist_verilog
-from xnorforge.tools.bench.stock import stock_netlist
 
 
 def run_testbench(folder, file, family):

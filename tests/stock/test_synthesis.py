@@ -4,16 +4,16 @@ import json
 
 import pytest
 
-from tests.networks import random_design, random_network
+from bench.designs import random_design, random_network
+from bench.stock import stock_clock, stock_netlist, stock_size
 from tests.stock.netlists import TOP, run_testbench
 from xnorforge import BOARDS, AxiCore, compile_model, generate
 from xnorforge.base.programs import ProgramError
 from xnorforge.boards.flow.toolchain import run_tool
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.export import core_verilog
+from xnorforge.compiler.export.files import core_verilog
 from xnorforge.compiler.plan import Plan
 from xnorforge.hw import fabric
-from xnorforge.tools.bench.stock import stock_clock, stock_netlist, stock_size
 
 # Its weights and its biases each fill a part of a block RAM.
 PARTLY_FILLED = compile_network(random_network((70, 30, 5)), Plan("up5k", "engine", 8, 3, 2, 1))

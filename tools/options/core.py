@@ -2,9 +2,9 @@
 
 import argparse
 
-from xnorforge.compiler.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.planner import choose_plan
+from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
+from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.tools.options.model import load_network
 from xnorforge.tools.options.target import make_target, read_aims
 

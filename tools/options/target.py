@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from xnorforge.base.errors import InputError
 from xnorforge.boards.catalog import find_board
-from xnorforge.compiler.target import Goal, Target
+from xnorforge.compiler.planning.target import Goal, Target
 
 # The options beside the board, as `Target` and the Python calls name them.
 AIMS = ("cycles", "goal", "reloadable", "max_cells", "max_brams")

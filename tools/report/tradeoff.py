@@ -10,8 +10,8 @@ from xnorforge.base.errors import CheckError
 from xnorforge.compiler.cost import estimate, link_cells
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.outline import Outline
-from xnorforge.compiler.planner import choose_outline
-from xnorforge.compiler.target import Target
+from xnorforge.compiler.planning.planner import choose_outline
+from xnorforge.compiler.planning.target import Target
 
 STEPS = 6
 

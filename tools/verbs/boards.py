@@ -1,8 +1,8 @@
 import argparse
 from dataclasses import asdict
 
-from xnorforge.boards.board import Board
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.catalog.board import Board
 from xnorforge.tools.verbs import Outcome
 
 ROW = "{:22}{:14}{:>8}{:>12}{:>12}  {}"

@@ -1,7 +1,7 @@
 import argparse
 
+from xnorforge.boards.flow.options import MARGIN
 from xnorforge.boards.manifest import Build
-from xnorforge.boards.options import MARGIN
 from xnorforge.tools.options.model import add_model_options, load_network
 from xnorforge.tools.options.output import add_folder_options
 from xnorforge.tools.options.target import add_target_options, read_aims

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from xnorforge.boards.flash import flash
+from xnorforge.boards.host.flash import flash
 from xnorforge.boards.manifest import read_build
 from xnorforge.tools.verbs import Outcome
 

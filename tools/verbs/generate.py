@@ -2,7 +2,7 @@
 
 import argparse
 
-from xnorforge.compiler.export import write_core
+from xnorforge.compiler.export.files import write_core
 from xnorforge.tools.options.core import add_core_options, load_core
 from xnorforge.tools.options.data import add_data_options
 from xnorforge.tools.options.model import add_model_options

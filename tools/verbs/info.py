@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.board import Board
 from xnorforge.boards.catalog import BOARDS, find_board
+from xnorforge.boards.catalog.board import Board
+from xnorforge.boards.flow.options import MARGIN
 from xnorforge.boards.flow.pll import fastest_clock
-from xnorforge.boards.options import MARGIN
 from xnorforge.boards.protocol import allowed_bauds, link_rate
 from xnorforge.compiler.cost import estimate
 from xnorforge.compiler.outline import Outline
-from xnorforge.compiler.planner import choose_outline
+from xnorforge.compiler.planning.planner import choose_outline
+from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
-from xnorforge.compiler.target import Target
 from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Network
 from xnorforge.tools.options.data import add_data_options
 from xnorforge.tools.options.model import add_model_options, load_network

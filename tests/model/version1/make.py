@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from bench.designs import random_network
 from xnorforge.model import golden, native
 from xnorforge.model.network import BitsHead, CutEncoder
 from xnorforge.model.training import Settings, train
-from xnorforge.tools.bench.designs import random_network
 
 assert native.VERSION == 1
 rng = np.random.default_rng(0)

@@ -11,17 +11,20 @@ from typing import Any
 import numpy as np
 from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
 
+from bench.designs import random_network
+from bench.pool import side_by_side
+from bench.textbook import TextbookArray
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.ceilings import ceiling_mhz
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.device import DEVICES, Device
+from xnorforge.compiler.export.verilog import to_rtlil
 from xnorforge.compiler.outline import PIPELINING
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stores import in_blocks
-from xnorforge.compiler.verilog import to_rtlil
 from xnorforge.hw.array import Array, ArrayShape, Column
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.memory import read_memory
@@ -29,9 +32,6 @@ from xnorforge.hw.pipeline import delay, wrapping_counter
 from xnorforge.hw.unrolled import Unrolled
 from xnorforge.model.golden import evaluate
 from xnorforge.model.network import Network
-from xnorforge.tools.bench.designs import random_network
-from xnorforge.tools.bench.pool import side_by_side
-from xnorforge.tools.bench.textbook import TextbookArray
 
 Row = dict[str, Any]
 INPUTS, NEURONS, ACCUMULATOR = 784, 64, 10

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from xnorforge.base.errors import InputError
 from xnorforge.base.outputs import note_input
-from xnorforge.boards.board import OTHER_CHIPS, Board, Table, board_from_table
+from xnorforge.boards.catalog.board import OTHER_CHIPS, Board, Table, board_from_table
 
 _TABLES = tomllib.loads(files(__package__).joinpath("catalog.toml").read_text("utf-8"))
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.designs import random_network
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.compiler.planner import choose_outline
-from xnorforge.compiler.target import Target
-from xnorforge.tools.bench.designs import random_network
+from xnorforge.compiler.planning.planner import choose_outline
+from xnorforge.compiler.planning.target import Target
 
 TFC = (784, 64, 64, 64, 10)
 FIRST_SEED = 2000

@@ -12,12 +12,13 @@ from sysconfig import get_python_version
 from xnorforge.base.cache import cached
 from xnorforge.base.errors import CheckError
 from xnorforge.base.files import write_file
-from xnorforge.boards.board import Board
+from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.flow.bitstream import Bitstream, make_bitstream
 from xnorforge.boards.flow.ceilings import ceiling_mhz
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.nextpnr import Watch
+from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.boards.flow.packing import pack
 from xnorforge.boards.flow.pll import fastest_clock
 from xnorforge.boards.flow.routing import Routed, place_and_route
@@ -33,14 +34,13 @@ from xnorforge.boards.manifest import (
     require_writable_build,
     write_build,
 )
-from xnorforge.boards.options import BuildOptions
 from xnorforge.boards.protocol import allowed_bauds, baud_step, choose_baud, link_rate
 from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import Design, compile_network
+from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.planner import choose_plan
-from xnorforge.compiler.target import Target
-from xnorforge.compiler.verilog import to_verilog
+from xnorforge.compiler.planning.planner import choose_plan
+from xnorforge.compiler.planning.target import Target
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network
 
@@ -155,7 +155,7 @@ def _check(
     bitstream: Bitstream, board: Board, deployment: Deployment, clock_hz: float, baud: int
 ) -> int:
     # Numba is slow to import, and most commands build nothing.
-    from xnorforge.boards.gates.check import check_netlist
+    from xnorforge.boards.flow.gates.check import check_netlist
 
     log.info("Simulating the routed netlist")
     start = time.monotonic()

@@ -1,6 +1,6 @@
 """What the cells of a packed ECP5 design do. An input with no wire reads high."""
 
-from xnorforge.boards.gates.circuit import HIGH, LOW, Cell, Circuit, Memory, Pin, Port, choose
+from xnorforge.boards.flow.gates.circuit import HIGH, LOW, Cell, Circuit, Memory, Pin, Port, choose
 from xnorforge.hw.ecp5 import ADDRESS_PINS, DATA_PINS
 
 PAD_INPUT, PAD_OUTPUT, LUT_OUTPUT = "O", "I", "F"

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from bench.bank import compile_bank
+from bench.designs import random_codes, random_design
 from xnorforge.base.errors import CheckError
-from xnorforge.compiler.axi import AxiCore
+from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.model.golden import evaluate
 from xnorforge.sim.bulk import run_samples
 from xnorforge.sim.simulator import Simulator
 from xnorforge.sim.verify import BATCHES_TO_TIME, check_timing, compare
-from xnorforge.tools.bench.bank import compile_bank
-from xnorforge.tools.bench.designs import random_codes, random_design
 
 DESIGNS = 200
 CORES_IN_A_BANK = 10

@@ -7,17 +7,17 @@ from itertools import count
 from math import inf
 
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.compiler.axi import axi_shape
-from xnorforge.compiler.candidates import Bound, Candidate, Candidates
 from xnorforge.compiler.cost import core_cells, link_cells
 from xnorforge.compiler.device import ANY_DEVICE
+from xnorforge.compiler.export.axi import axi_shape
 from xnorforge.compiler.lowering import lower
 from xnorforge.compiler.outline import Outline, outline
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.planning.candidates import Bound, Candidate, Candidates
+from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.stock_cost import converter_cells, stock_estimate
 from xnorforge.compiler.stores import block_bits
-from xnorforge.compiler.target import Target
 from xnorforge.hw.ice40 import SPRAM_SHAPE
 from xnorforge.model.network import Network
 

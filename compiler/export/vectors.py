@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from xnorforge.compiler.axi import AxiCore
+from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.ports import Ports
 from xnorforge.model.golden import Codes, evaluate
 from xnorforge.model.network import Network

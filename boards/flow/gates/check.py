@@ -4,10 +4,10 @@ from typing import Any
 
 from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.gates.line import SimulatedLine
+from xnorforge.boards.flow.gates.line import SimulatedLine
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.session import Session
-from xnorforge.compiler.vectors import varied_codes
+from xnorforge.compiler.export.vectors import varied_codes
 from xnorforge.hw.link.format import FEWEST_CLOCKS_PER_BIT
 from xnorforge.model.golden import evaluate
 

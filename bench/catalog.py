@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from bench.commands import run_verb
+from bench.designs import random_codes, random_network
+from bench.pool import side_by_side
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.board import Board
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.catalog.board import Board
 from xnorforge.model import native
 from xnorforge.model.golden import predict
 from xnorforge.model.reading import Array
-from xnorforge.tools.bench.commands import run_verb
-from xnorforge.tools.bench.designs import random_codes, random_network
-from xnorforge.tools.bench.pool import side_by_side
 
 
 def catalog_rows() -> Iterator[dict[str, Any]]:

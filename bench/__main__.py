@@ -7,9 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from xnorforge.base.errors import XnorforgeError
-from xnorforge.base.files import replacing, write_file
-from xnorforge.tools.bench import (
+from bench import (
     catalog,
     commands,
     estimates,
@@ -19,6 +17,8 @@ from xnorforge.tools.bench import (
     soak,
     stock,
 )
+from xnorforge.base.errors import XnorforgeError
+from xnorforge.base.files import replacing, write_file
 
 PARTS = {
     "folded": layers.folded_rows,

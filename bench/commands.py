@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from bench.designs import random_network
+from bench.pool import side_by_side
+from bench.shapes import random_shapes
 from xnorforge.base.errors import InputError, ToolError
 from xnorforge.model import native
 from xnorforge.model.golden import predict
 from xnorforge.model.importers import load_model
-from xnorforge.tools.bench.designs import random_network
-from xnorforge.tools.bench.pool import side_by_side
-from xnorforge.tools.bench.shapes import random_shapes
 
 Row = dict[str, Any]
 TRAINED = {"TFC": "tfc/TFC_1W1A.onnx", "SFC": "sfc/sfc_1w1a.onnx", "LFC": "lfc/lfc.npz"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xnorforge.boards.gates.circuit import HIGH, LOW, Cell, Circuit, Memory, Pin, Port, choose
+from xnorforge.boards.flow.gates.circuit import HIGH, LOW, Cell, Circuit, Memory, Pin, Port, choose
 from xnorforge.hw.ice40 import DATA_PINS, SPRAM_SHAPE
 
 PAD_INPUT, PAD_OUTPUT, LUT_OUTPUT = "D_IN_0", "D_OUT_0", "O"

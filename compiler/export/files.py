@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.compiler.axi import AxiCore
-from xnorforge.compiler.core_folder import REPORT, CoreFolder
 from xnorforge.compiler.device import ANY_DEVICE
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.core_folder import REPORT, CoreFolder
+from xnorforge.compiler.export.templates import render
+from xnorforge.compiler.export.vectors import SAMPLES, testbench_vectors
+from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.stock_cost import stock_estimate
-from xnorforge.compiler.templates import render
-from xnorforge.compiler.vectors import SAMPLES, testbench_vectors
-from xnorforge.compiler.verilog import to_verilog
 from xnorforge.hw.axi.wrapper import WithAxiClock
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network, ValueHead

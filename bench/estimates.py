@@ -8,6 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.designs import random_network
+from bench.pool import side_by_side
+from bench.shapes import random_shapes
+from bench.stock import stock_netlist, stock_size
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow.packing import pack
@@ -15,15 +19,11 @@ from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.system import board_system
 from xnorforge.compiler import cost, stock_cost
-from xnorforge.compiler.axi import AxiCore
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.export import core_verilog
-from xnorforge.compiler.planner import choose_plan
-from xnorforge.compiler.target import Goal, Target
-from xnorforge.tools.bench.designs import random_network
-from xnorforge.tools.bench.pool import side_by_side
-from xnorforge.tools.bench.shapes import random_shapes
-from xnorforge.tools.bench.stock import stock_netlist, stock_size
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.files import core_verilog
+from xnorforge.compiler.planning.planner import choose_plan
+from xnorforge.compiler.planning.target import Goal, Target
 
 Row = dict[str, Any]
 Case = tuple[str, AxiCore]

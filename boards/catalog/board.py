@@ -9,7 +9,7 @@ from typing import Any
 from amaranth.vendor import LatticeECP5Platform, LatticeICE40Platform
 
 from xnorforge.base.errors import InputError
-from xnorforge.boards.chip import PARTS, Chip
+from xnorforge.boards.catalog.chip import PARTS, Chip
 from xnorforge.compiler.device import Device
 
 Table = Mapping[str, Any]

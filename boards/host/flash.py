@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from xnorforge.base.errors import InputError, ToolError
 from xnorforge.base.programs import ProgramError, run
-from xnorforge.boards import usb
-from xnorforge.boards.board import Board
+from xnorforge.boards.catalog.board import Board
+from xnorforge.boards.host import usb
 from xnorforge.boards.manifest import Build
 
 SOURCES = {

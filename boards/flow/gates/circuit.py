@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.gates.kernel import Levels
+from xnorforge.boards.flow.gates.kernel import Levels
 from xnorforge.hw.fabric import Bitwise
 
 LOW, HIGH = 0, 1  # the first two nets

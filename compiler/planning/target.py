@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from xnorforge.base.errors import InputError
-from xnorforge.compiler.axi import require_stream_width
 from xnorforge.compiler.device import Device
+from xnorforge.compiler.export.axi import require_stream_width
 
 Goal = Literal["throughput", "latency", "area"]
 

@@ -8,17 +8,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from bench.pool import side_by_side
 from xnorforge.base.cache import cached
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.chip import Chip
+from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.packing import BLOCK_RAMS, LOGIC_CELLS, USAGE
 from xnorforge.boards.flow.synthesis import Netlist
 from xnorforge.boards.flow.toolchain import run_tool, versions
-from xnorforge.compiler.axi import AxiCore
-from xnorforge.compiler.export import core_verilog
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.files import core_verilog
 from xnorforge.compiler.stock_cost import stock_estimate
 from xnorforge.model import example
-from xnorforge.tools.bench.pool import side_by_side
 from xnorforge.tools.workflow import compile_model
 
 Row = dict[str, Any]

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from xnorforge.boards.flow.gates import ecp5, ice40
+from xnorforge.boards.flow.gates.circuit import Circuit
+from xnorforge.boards.flow.gates.simulation import Simulation
 from xnorforge.boards.flow.shell import RESET_BITS
-from xnorforge.boards.gates import ecp5, ice40
-from xnorforge.boards.gates.circuit import Circuit
-from xnorforge.boards.gates.simulation import Simulation
 from xnorforge.boards.protocol import BITS_PER_BYTE, baud_step
 
 CELL_MODELS = {"ice40": ice40, "ecp5": ecp5}

@@ -7,8 +7,8 @@ from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module, ResetSigna
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from xnorforge.compiler.axi import AxiCore
-from xnorforge.compiler.verilog import to_verilog
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.hw.axi.wrapper import WithAxiClock, axi_ports
 from xnorforge.sim.simulator import Simulator
 

@@ -23,7 +23,8 @@ def mutation_rows() -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
         shutil.copytree(".typing/xnorforge", copy / "xnorforge")
-        shutil.copytree("tests", copy / "tests")
+        for folder in ("bench", "tests"):
+            shutil.copytree(folder, copy / folder)
         if not _passes(copy, list(table["tests"].values())):
             raise CheckError("the tests fail with no fault planted")
         survivors = 0

@@ -1,0 +1,1 @@
+"""Choosing a plan for a network and a target."""
