@@ -28,8 +28,8 @@ class Bank(wiring.Component):
 
     def __init__(self, cores: Sequence[AxiCore]) -> None:
         self.cores = cores
-        input_width = max(core.shape.feed.source for core in cores)
-        output_width = max(core.shape.drain.sink for core in cores)
+        input_width = max(core.shape.gears_in.source for core in cores)
+        output_width = max(core.shape.gears_out.sink for core in cores)
         super().__init__(axi_ports(input_width, output_width, loads=True))
 
     def elaborate(self, platform: object) -> Module:

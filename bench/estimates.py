@@ -18,10 +18,12 @@ from xnorforge.boards.flow.packing import pack
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.system import board_system
-from xnorforge.compiler import cost, stock_cost
+from xnorforge.compiler import estimate
 from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.export import stock_cost
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.files import core_verilog
+from xnorforge.compiler.families import FAMILIES
 from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.compiler.planning.target import Goal, Target
 
@@ -62,7 +64,7 @@ def compare_board(board_name: str, core: AxiCore) -> Row:
     board, design = BOARDS[board_name], core.design
     top = shell_rtlil(board_system(design, board.chip.family), board)
     packed = pack(synthesize({"top.il": top}, board.device), board.chip, pin_constraints(board))
-    estimated = design.estimate.luts + cost.link_cells(design.outline), design.estimate.brams
+    estimated = design.estimate.luts + estimate.link_cells(design.outline), design.estimate.brams
     return _row(board_name, core, (packed.luts, packed.brams), estimated)
 
 
@@ -96,15 +98,15 @@ def stock_estimate_rows() -> Iterator[Row]:
 
 
 def fit_rows() -> Iterator[Row]:
-    """The factors for `compiler.cost.FITTED`."""
+    """The factors for each family's `own_flow`."""
     cases = [*_full_designs(False), *islice(designs(0, False), FITTED_DESIGNS)]
     outlines = [core.design.outline for _, core in cases]
-    counted = [(cost.parts(outline), cost.link_cells(outline)) for outline in outlines]
+    counted = [(estimate.parts(outline), estimate.link_cells(outline)) for outline in outlines]
     return _fit(counted, list(side_by_side(compare_board, cases)))
 
 
 def stock_fit_rows() -> Iterator[Row]:
-    """The factors for `compiler.stock_cost.FITTED`."""
+    """The factors for each family's `stock_flow`."""
     cases = [*_full_designs(True), *islice(designs(0, True), FITTED_STOCK_DESIGNS)]
     counted = [(stock_cost.parts(core.design.outline, core.shape), 0) for _, core in cases]
     return _fit(counted, list(side_by_side(compare_stock, cases)))
@@ -125,7 +127,7 @@ def _full_designs(stock: bool) -> Iterator[Case]:
 def _fit(counted: Sequence[tuple[Mapping[str, float], int]], rows: Sequence[Row]) -> Iterator[Row]:
     """Least squares on the relative error. Each design has its parts, and cells that are known."""
     names = list(counted[0][0])
-    for family in cost.FITTED:
+    for family in FAMILIES:
         cases = [
             (np.array(list(parts.values())) / row["cells"], 1 - known / row["cells"])
             for (parts, known), row in zip(counted, rows, strict=True)

@@ -20,16 +20,16 @@ from xnorforge.boards.flow.ceilings import ceiling_mhz
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.device import DEVICES, Device
+from xnorforge.compiler.device import Device
 from xnorforge.compiler.export.verilog import to_rtlil
-from xnorforge.compiler.outline import PIPELINING
+from xnorforge.compiler.families import DEVICES, FAMILIES
+from xnorforge.compiler.memories import in_blocks
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.stores import in_blocks
+from xnorforge.compiler.stages import Unrolled
 from xnorforge.hw.array import Array, ArrayShape, Column
 from xnorforge.hw.families import FABRICS
-from xnorforge.hw.memory import read_memory
+from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import delay, wrapping_counter
-from xnorforge.hw.unrolled import Unrolled
 from xnorforge.model.golden import evaluate
 from xnorforge.model.network import Network
 
@@ -71,7 +71,7 @@ def folded_rows() -> Iterator[Row]:
 
 
 def _folded(device: Device, folding: tuple[int, int], design: str) -> Row:
-    m, (simd, pe), pipelining = Module(), folding, PIPELINING[device.family]
+    m, (simd, pe), pipelining = Module(), folding, FAMILIES[device.family].pipelining
     fabric = FABRICS[device.family]
     if design == "textbook":
         array: Any = TextbookArray(simd, pe, ACCUMULATOR)
@@ -85,13 +85,13 @@ def _folded(device: Device, folding: tuple[int, int], design: str) -> Row:
     weights = [
         int.from_bytes(random.bytes(simd * pe // 8), "little") for _ in range(words * passes)
     ]
-    store = in_blocks(device.family, simd * pe, len(weights))
+    memory = TiledMemory(in_blocks(FAMILIES[device.family], simd * pe, len(weights)), weights)
     step, _ = wrapping_counter(m, len(weights), 1, "step")
     _, last = wrapping_counter(m, words, 1, "word")
     x = Signal(simd, reset_less=True)
     m.d.comb += [
         array.x[0].eq(x),
-        array.weights.eq(read_memory(m, fabric, store, pipelining.read_latency, step, weights)),
+        array.weights.eq(memory.read(m, fabric, pipelining.read_latency, step)),
         array.first.eq(last),
         # Any bits that vary will do for thresholds.
         array.biases.eq(Cat(x, x)),
@@ -115,11 +115,9 @@ def _unrolled(network: Network, name: str, peer: Mapping[str, str]) -> Row:
     if peer:
         m.submodules.layer = Instance("peer", i_clk=ClockSignal(), i_model_inp=x, o_model_out=y)
     else:
-        design = compile_network(network, Plan(device.name, "unrolled", 64))
-        (shape,), (lowered,) = design.outline.unrolled, design.layers
-        m.submodules.layer = layer = Unrolled(
-            shape, lowered.weights, lowered.biases.tolist(), FABRICS[device.family]
-        )
+        design = compile_network(network, Plan(device.name, (Unrolled(),)))
+        (layer,) = design.outline.stages[0].components(design.layers, {}, FABRICS[device.family])
+        m.submodules.layer = layer
         m.d.comb += layer.i.payload.eq(x), y.eq(layer.o.payload)
     return {"design": name, **measure(m, x, y, 64 * 64, device, peer)}
 

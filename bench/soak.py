@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bench.bank import compile_bank
-from bench.designs import random_codes, random_design
+from bench.designs import random_codes
+from bench.plans import FORMS, random_design
 from xnorforge.base.errors import CheckError
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.model.golden import evaluate
@@ -38,7 +39,7 @@ def soak_rows() -> Iterator[dict[str, Any]]:
         bank = compile_bank(cores[first : first + CORES_IN_A_BANK])
         for seed, (simulator, image) in enumerate(bank, first):
             samples = math.ceil(INFERENCES * shares[seed] / sum(shares))
-            total = totals.setdefault(simulator.design.plan.form, Counter())
+            total = totals.setdefault(FORMS[seed % len(FORMS)], Counter())
             total.update(_soak(simulator, image, samples, seed))
             total["with a width converter"] += cores[seed].shape.converts
     for form, total in totals.items():

@@ -17,7 +17,7 @@ from xnorforge.boards.flow.synthesis import Netlist
 from xnorforge.boards.flow.toolchain import run_tool, versions
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.files import core_verilog
-from xnorforge.compiler.stock_cost import stock_estimate
+from xnorforge.compiler.export.stock_cost import stock_estimate
 from xnorforge.model import example
 from xnorforge.tools.workflow import compile_model
 

@@ -132,7 +132,9 @@ def _refusal(problem: str, folder: Path, manifest: Any) -> InputError:
         name, plan = manifest["board"]["name"], manifest["plan"]
         words = ["xnorforge", "build", str(folder / MODEL), "--board"]
         words.append(name if name in BOARDS else f"{name}.toml")
-        words += ["--reloadable"] * plan["reloadable"] + ["--goal", "latency"] * plan["prompt"]
+        words += ["--reloadable"] * plan["reloadable"] + ["--goal", "latency"] * plan.get(
+            "low_latency", False
+        )
         if (folder / MODEL).exists():
             return InputError(f"{problem}; rebuild it: {shlex.join([*words, '-o', str(folder)])}")
     return InputError(f"{problem}; run `xnorforge build` with this folder as -o")

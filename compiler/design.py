@@ -1,46 +1,47 @@
 """The compiler from end to end: a network and a plan become ROM contents and a core."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from amaranth.lib import wiring
 
 from xnorforge.base.errors import InputError
-from xnorforge.compiler.cost import Estimate, estimate
+from xnorforge.compiler.estimate import Estimate, estimate
 from xnorforge.compiler.lowering import Affine, lower
-from xnorforge.compiler.outline import Outline, outline
-from xnorforge.compiler.packing import Roms, pack_engine, pack_streamed
+from xnorforge.compiler.outline import QUEUE, Outline, outline
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.ports import Ports
-from xnorforge.compiler.schedule import Schedule
-from xnorforge.hw.core import Core, WholeSample
-from xnorforge.hw.engine.engine import LOADED_STORES, Engine
+from xnorforge.compiler.stages.stage import Roms
+from xnorforge.hw.core import Core, Section, WholeSample
 from xnorforge.hw.families import FABRICS
-from xnorforge.hw.loader import Loader
+from xnorforge.hw.loader import ImageFormat, Loader
+from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.queue import AnswerQueue
-from xnorforge.hw.streamed import Streamed, StreamedShape
-from xnorforge.hw.unrolled import Unrolled
 from xnorforge.model.network import Network
 
 
 def compile_network(network: Network, plan: Plan) -> "Design":
-    layers = lower(network, roomy=plan.reloadable)
+    layers = lower(network, any_weights=plan.reloadable)
     shape = outline(layers, plan)
-    roms = {}
-    if isinstance(shape.first, Schedule):
-        roms = pack_engine(layers, shape.first)
-    elif isinstance(shape.first, StreamedShape):
-        roms = pack_streamed(layers[0], plan.simd)
-    return Design(network, plan, Ports.of(network, plan.simd), layers, shape, roms)
+    ports = Ports.of(network, shape.input_width)
+    return Design(network, plan, ports, layers, shape, _roms(shape, layers))
+
+
+def _roms(shape: Outline, layers: Sequence[Affine]) -> tuple[Roms, ...]:
+    runs = shape.plan.split(layers)
+    return tuple(stage.roms(run) for stage, run in zip(shape.stages, runs, strict=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Design:
+    """`roms` has the contents of each stage's memories."""
+
     network: Network
     plan: Plan
     ports: Ports
     layers: tuple[Affine, ...]
     outline: Outline
-    roms: Roms
+    roms: tuple[Roms, ...]
 
     def __repr__(self) -> str:
         shape, clocks = "-".join(map(str, self.network.widths)), self.cycles_per_inference
@@ -58,7 +59,7 @@ class Design:
     @property
     def batch(self) -> int:
         """At full rate, this many answers come every `batch * cycles_per_inference` clocks."""
-        return self.plan.lanes
+        return self.outline.batch
 
     @property
     def estimate(self) -> Estimate:
@@ -66,24 +67,33 @@ class Design:
 
     def core(self, family: str | None = None) -> wiring.Component:
         """The accelerator, in portable logic or in the cells of `family`."""
-        fabric, first, stores = FABRICS[family], self.outline.first, self.outline.stores
-        if family is None and not self.plan.loads_weights:
-            # Narrow tiles would take a line of Verilog for every few bits.
-            stores = {name: store.untiled() for name, store in stores.items()}
-        if isinstance(first, Schedule):
-            roms = {"steps": self.roms["steps"]} if self.plan.loads_weights else self.roms
-            stages = [Engine(first.shape, stores, roms, fabric)]
-        elif isinstance(first, StreamedShape):
-            weights, biases = self.roms["weights"], self.roms["biases"]
-            stages = [Streamed(first, stores["weights"], weights, biases, fabric)]
-        else:
-            stages = [WholeSample(self.plan.simd)]
-        unrolled = self.outline.unrolled
-        for shape, layer in zip(unrolled, self.layers[-len(unrolled) :], strict=False):
-            planes = layer.weights[[term.weight_plane for term in layer.terms]]
-            stages.append(Unrolled(shape, planes, layer.biases.tolist(), fabric))
-        queue = stores["queue"]
-        return Core(stages, AnswerQueue(queue.width, queue.depth, fabric.ram_style(queue.style)))
+        if family not in FABRICS:
+            families = " and ".join(filter(None, FABRICS))
+            raise InputError(f"there is no family {family!r}; the families are {families}")
+        fabric, stages, runs = FABRICS[family], self.outline.stages, [*self.plan.split(self.layers)]
+        loader = Loader(self._image_format) if self.plan.loads_weights else None
+        memories, sections = self._memories(loader, portable=family is None), []
+        for section in self.outline.sections:
+            first = stages[section.start]
+            chain = [] if first.takes_beats else [WholeSample(first.input_width)]
+            for n in section:
+                chain += stages[n].components(runs[n], memories[n], fabric)
+            queue = memories[section[-1]][QUEUE].tiling
+            style = fabric.ram_style(queue.style)
+            sections.append(Section(chain, AnswerQueue(queue.width, queue.depth, style)))
+        return Core(sections, loader)
+
+    def _memories(self, loader: Loader | None, portable: bool) -> list[dict[str, TiledMemory]]:
+        memories: list[dict[str, TiledMemory]] = [{} for _ in self.roms]
+        writes = iter(loader.writes if loader else ())
+        for stage, name, memory, tiling in self.outline.memories:
+            if memory.is_loaded:
+                memories[stage][name] = TiledMemory(tiling, write=next(writes))
+            else:
+                # In portable Verilog, narrow tiles would take a line for every few bits.
+                tiling = tiling.untiled() if portable else tiling
+                memories[stage][name] = TiledMemory(tiling, self.roms[stage].get(name, ()))
+        return memories
 
     @property
     def image(self) -> bytes | None:
@@ -92,7 +102,7 @@ class Design:
 
     def image_for(self, other: Network) -> bytes:
         """The image that makes this design's core compute `other`."""
-        if not self.plan.reloadable or not isinstance(self.outline.first, Schedule):
+        if not self.plan.reloadable:
             raise InputError(
                 "this design has room for its own weights only; build with --reloadable"
             )
@@ -106,8 +116,12 @@ class Design:
                     f"layer {number} differs from the design's in its kind, or in the bits of its "
                     "inputs, scales or offsets; it needs a build of its own"
                 )
-        return self._image(pack_engine(layers, self.outline.first))
+        return self._image(_roms(self.outline, layers))
 
-    def _image(self, roms: Roms) -> bytes:
-        loader = Loader(tuple(self.outline.stores[name] for name in LOADED_STORES))
-        return loader.image([roms[name] for name in LOADED_STORES])
+    @property
+    def _image_format(self) -> ImageFormat:
+        return ImageFormat(tuple(m.tiling for m in self.outline.memories if m.memory.is_loaded))
+
+    def _image(self, roms: Sequence[Roms]) -> bytes:
+        loaded = (m for m in self.outline.memories if m.memory.is_loaded)
+        return self._image_format.pack([roms[m.stage][m.name] for m in loaded])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from xnorforge.compiler.ports import Ports, input_planes, lowest_code
 from xnorforge.hw.readout import Readout
+from xnorforge.hw.terms import Term
 from xnorforge.model.network import ClassHead, Integers, Network, ValueHead
 
 Bits = NDArray[np.bool_]
@@ -19,18 +20,12 @@ Bits = NDArray[np.bool_]
 FARTHEST_THRESHOLD = 1 << 50
 
 
-class Term(NamedTuple):
-    shift: int
-    weight_plane: int
-    input_plane: int
-
-
 @dataclass(frozen=True, eq=False)
 class Affine:
     """A score is `bias + sum(2 * matches(weights[weight_plane], input_plane) << shift)`.
 
-    Terms run from the largest shift down to 0, by steps of at most one. Input plane 0 is the most
-    significant. `weights` is indexed by plane, neuron and input.
+    Terms run from the largest shift down to 0, by steps of at most one.
+    `weights` is indexed by plane, neuron and input.
     """
 
     weights: Bits
@@ -50,6 +45,9 @@ class Affine:
     def input_planes(self) -> int:
         return len(self.terms) // len(self.weights)
 
+    def beats(self, simd: int) -> int:
+        return self.input_planes * -(-self.inputs // simd)
+
     @cached_property
     def most_matches(self) -> int:
         return self.inputs * sum(1 << term.shift for term in self.terms)
@@ -65,8 +63,8 @@ class _Sum(NamedTuple):
     span: int
 
 
-def lower(network: Network, roomy: bool = False) -> tuple[Affine, ...]:
-    """`roomy` sizes the scores for other weights of the same shape, and not just for these."""
+def lower(network: Network, any_weights: bool = False) -> tuple[Affine, ...]:
+    """`any_weights` sizes the scores for all weights of the same shape, not just for these."""
     planes, lowest = input_planes(network), lowest_code(network)
     codes = (planes, lowest) if hasattr(network.encoder, "bits") else None
     lowered = []
@@ -75,7 +73,9 @@ def lower(network: Network, roomy: bool = False) -> tuple[Affine, ...]:
         thresholds = layer.thresholds.clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
         total = _split(-layer.weights.astype(np.int64), thresholds, codes)
         biases = total.biases.clip(-total.span - 1, 0)
-        reach = total.span if roomy else max(~int(biases.min()), int(biases.max()) + total.span)
+        reach = (
+            total.span if any_weights else max(~int(biases.min()), int(biases.max()) + total.span)
+        )
         readout = Readout("bits", len(biases), max(3, reach.bit_length() + 1))
         lowered.append(Affine(total.weights, total.terms, biases, readout))
         codes = None
@@ -84,7 +84,7 @@ def lower(network: Network, roomy: bool = False) -> tuple[Affine, ...]:
     if isinstance(head, ClassHead):
         total = _split(head.weights * head.scales[:, None], head.offsets, codes)
         biases = total.biases - total.biases.min()
-        reach = max(int(biases.max()), total.span if roomy else 0) + total.span
+        reach = max(int(biases.max()), total.span if any_weights else 0) + total.span
         readout = Readout("class", len(biases), max(3, reach.bit_length()))
         lowered.append(Affine(total.weights, total.terms, biases, readout))
     elif isinstance(head, ValueHead):
@@ -110,7 +110,7 @@ def _split(matrix: Integers, offsets: Integers, codes: tuple[int, int] | None) -
     all_odd = bool((matrix & 1).all())
     odd = matrix if all_odd else 2 * matrix - 1
     count = int(np.abs(odd).max()).bit_length()
-    weight_shifts = list(range(count))
+    weight_shifts = list(reversed(range(count)))
     planes = [(odd + (1 << count) - 1) >> (shift + 1) & 1 for shift in weight_shifts]
     if not all_odd:
         planes.append(np.ones_like(odd))

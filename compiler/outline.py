@@ -1,141 +1,131 @@
-"""A design's dimensions and timing, without its contents. The planner weighs thousands of these."""
+"""A design's dimensions and timing, without its contents. The planner weighs thousands of these.
 
-from collections.abc import Sequence
+A stage that takes beats leads a *section*, which ends in a queue. A sample enters a section only
+when that queue has room for it, so nothing in between ever stalls.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import lcm
+from typing import NamedTuple
 
-from xnorforge.compiler.device import Device, device_named
+from xnorforge.compiler.device import Device
+from xnorforge.compiler.families import FAMILIES
+from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.memories import Memory, place_memories
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.schedule import Schedule, schedule
-from xnorforge.compiler.stores import Need, in_blocks, in_spram, place_memories
-from xnorforge.hw.array import ArrayShape, Column
-from xnorforge.hw.engine.shape import Datapath, Drain
-from xnorforge.hw.memory import Store
-from xnorforge.hw.pipeline import Pipelining
+from xnorforge.compiler.stages.stage import StageOutline
+from xnorforge.hw.gearbox import Gears
+from xnorforge.hw.memory import Tiling
 from xnorforge.hw.queue import CREDIT_LATENCY, QUEUE_LATENCY
-from xnorforge.hw.streamed import StreamedShape
 from xnorforge.hw.tile import BLOCK, SPRAM
-from xnorforge.hw.unrolled import UnrolledShape
 
-# An iCE40 register costs a whole cell; an ECP5 has registers to spare and is limited by its wires.
-PIPELINING = {
-    "ice40": Pipelining(read_latency=1, wire_stages=0, level_budget=11),
-    "ecp5": Pipelining(read_latency=3, wire_stages=1, level_budget=0),
-}
-# For latency, a streamed layer's full adders share a clock with the adders above them. An unrolled
-# layer's cannot: they are shared, so their wires are long.
-PROMPT_LEVEL_BUDGET = 11
+QUEUE = "queue"
+
+
+class PlacedMemory(NamedTuple):
+    """The memory `name` of stage number `stage`. A section's queue goes with its last stage."""
+
+    stage: int
+    name: str
+    memory: Memory
+    tiling: Tiling
 
 
 @dataclass(frozen=True)
 class Outline:
-    """`first` is the folded stage, if there is one. `stores["lane"]` stands for every lane's."""
+    """`sections` holds the numbers of each one's stages, and `joints` lie between them."""
 
     plan: Plan
     device: Device
-    first: Schedule | StreamedShape | None
-    unrolled: tuple[UnrolledShape, ...]
-    stores: dict[str, Store]
+    stages: tuple[StageOutline, ...]
+    sections: tuple[range, ...]
+    joints: tuple[Gears, ...]
+    memories: tuple[PlacedMemory, ...]
     cycles_per_inference: int
     latency_cycles: int
 
-    def tiles(self, style: str) -> int:
-        return sum(
-            store.tiles * (self.plan.lanes if name == "lane" else 1)
-            for name, store in self.stores.items()
-            if store.style == style
-        )
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.device.family]
+
+    @property
+    def input_width(self) -> int:
+        return self.stages[0].input_width
+
+    @property
+    def batch(self) -> int:
+        """At full rate, the timing of the answers repeats after this many."""
+        return lcm(*(stage.batch for stage in self.stages))
+
+    @property
+    def settling(self) -> int:
+        """The answers that may come before that timing sets in."""
+        return self.batch * (2 * len(self.sections) - 1)
+
+    @property
+    def capacity(self) -> int:
+        """The most samples that can be inside. Each joint holds one."""
+        queues = (each.memory.depth for each in self.memories if each.name == QUEUE)
+        return sum(queues) + len(self.joints)
 
     @property
     def brams(self) -> int:
-        return self.tiles(BLOCK)
+        return self._tiles(BLOCK)
 
     @property
     def sprams(self) -> int:
-        return self.tiles(SPRAM)
+        return self._tiles(SPRAM)
+
+    def _tiles(self, style: str) -> int:
+        return sum(
+            m.tiling.tiles * m.memory.copies for m in self.memories if m.tiling.style == style
+        )
 
 
 def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
-    device = device_named(plan.device)
-    if plan.form == "engine":
-        return _engine(layers, plan, device)
-    return _chain(layers, plan, device)
+    """Refuses a plan that cannot compute these layers."""
+    setting, runs = plan.setting, list(zip(plan.stages, plan.split(layers), strict=True))
+    stages = [stage.outline(run, setting) for stage, run in runs]
+    # All keep the pace of the slowest, which makes the timing repeat exactly.
+    pace = max(stage.cycles for stage in stages)
+    stages = [
+        alone if alone.cycles == pace else stage.outline(run, setting, pace)
+        for alone, (stage, run) in zip(stages, runs, strict=True)
+    ]
+    leaders = [n for n, stage in enumerate(stages) if n == 0 or stage.takes_beats]
+    sections = tuple(range(*ends) for ends in pairwise([*leaders, len(stages)]))
+    sizes = ((stages[n - 1].output_width, stages[n].input_width) for n in leaders[1:])
+    joints = tuple(Gears(bits, bits, beat) for bits, beat in sizes)
+
+    wanted = [(n, *item) for n, stage in enumerate(stages) for item in stage.memories.items()]
+    wanted += _queues(stages, sections, pace)
+    blocks = setting.device.brams if plan.max_brams is None else plan.max_brams
+    memories = [memory for *_, memory in wanted]
+    tilings = place_memories(setting.family, memories, min(blocks, setting.device.brams))
+    placed = tuple(PlacedMemory(*each, t) for each, t in zip(wanted, tilings, strict=True))
+
+    latency = sum(_section_latency(stages[s.start : s.stop]) for s in sections)
+    latency += sum(joint.shifts for joint in joints)
+    return Outline(plan, setting.device, tuple(stages), sections, joints, placed, pace, latency)
 
 
-def _blocks(plan: Plan, device: Device) -> int:
-    return device.brams if plan.max_brams is None else min(device.brams, plan.max_brams)
+def _section_latency(stages: Sequence[StageOutline]) -> int:
+    """A section that takes whole samples starts with a register."""
+    return (not stages[0].takes_beats) + sum(stage.latency for stage in stages) + QUEUE_LATENCY
 
 
-def _column(layers: Sequence[Affine], least_width: int = 2) -> Column:
-    """An accumulator for all these layers. It counts whole matches, and scores count halves."""
-    width = max([least_width, *(layer.readout.width - 1 for layer in layers)])
-    return Column(width, doubles=any(layer.terms[0].shift for layer in layers))
-
-
-def _queue(layers: Sequence[Affine], samples: int) -> Need:
-    """A queue with which `samples` can be under way while the next comes in."""
-    depth = 1 << (samples + CREDIT_LATENCY - 1).bit_length()
-    return Need(layers[-1].readout.output_width, depth, written=True)
-
-
-def _engine(layers: Sequence[Affine], plan: Plan, device: Device) -> Outline:
-    pipelining = PIPELINING[device.family]
-    # Where a hidden layer leaves columns spare, they hold a count with no bias to centre it.
-    uneven = [layer.most_matches for layer in layers[:-1] if layer.neurons % plan.pe]
-    least = max([1, *uneven]).bit_length() + 1
-    columns = (_column(layers, least),) * plan.head_pe
-    columns += (_column(layers[:-1], least),) * (plan.pe - plan.head_pe)
-    lead = pipelining.wire_stages
-    array = ArrayShape(plan.simd, plan.lanes, columns, pipelining.level_budget, lead, lead)
-    drains = Drain(plan.pe, plan.drain), Drain(plan.head_pe, plan.head_drain)
-    datapath = Datapath(array, pipelining, layers[-1].readout, *drains)
-    program = schedule(layers, datapath, plan.prompt)
-    shape = program.shape
-    latency = shape.latency + QUEUE_LATENCY
-
-    # At full rate a sample may wait a whole frame for its turn, then for the lanes before it.
-    longest_stay = shape.frame + latency - shape.beats + plan.lanes + CREDIT_LATENCY
-    rows, clocks = shape.shared_rows or shape.steps, pipelining.read_latency
-    weights = Need(plan.simd * plan.pe, rows, plan.loads_weights, clocks)
-    needs = {
-        "steps": Need(sum(shape.step_fields.values()), shape.steps, clocks=clocks),
-        "passes": Need(sum(shape.pass_fields.values()), shape.passes, plan.loads_weights),
-        "queue": _queue(layers, plan.lanes * -(-longest_stay // shape.frame) - 1),
-    }
-    stores = {"lane": in_blocks(device.family, plan.simd, shape.lane_depth)}
-    if plan.spram:
-        stores["weights"] = in_spram(weights.width, weights.depth)
-    else:
-        needs["weights"] = weights
-    stores |= place_memories(
-        device.family, needs, _blocks(plan, device) - plan.lanes * stores["lane"].tiles
-    )
-    return Outline(plan, device, program, (), stores, shape.frame // plan.lanes, latency)
-
-
-def _chain(layers: Sequence[Affine], plan: Plan, device: Device) -> Outline:
-    pipelining = PIPELINING[device.family]
-    budget = pipelining.level_budget
-    first, rest, needs = None, layers, {}
-    cycles = latency = 1
-    if plan.form == "streamed":
-        layer, *rest = layers
-        columns = (_column([layer]),) * layer.neurons
-        # Each weight has one user and each input has many, so only the inputs need a lead.
-        own_budget = PROMPT_LEVEL_BUDGET if plan.prompt else budget
-        array = ArrayShape(plan.simd, 1, columns, own_budget, x_lead=1, weight_lead=0)
-        first = StreamedShape(array, pipelining, layer.readout, layer.inputs, layer.input_planes)
-        cycles, latency = first.beats, first.latency
-        needs["weights"] = Need(
-            plan.simd * layer.neurons, first.beats + 1, clocks=pipelining.read_latency
-        )
-    unrolled = tuple(
-        UnrolledShape(
-            layer.inputs, tuple(term.shift for term in layer.terms), layer.readout, budget
-        )
-        for layer in rest
-    )
-    latency += sum(shape.latency for shape in unrolled) + QUEUE_LATENCY
-    needs["queue"] = _queue(layers, -(-(latency + CREDIT_LATENCY) // cycles))
-    stores = place_memories(device.family, needs, _blocks(plan, device))
-    return Outline(plan, device, first, unrolled, stores, cycles, latency)
+def _queues(
+    stages: Sequence[StageOutline], sections: Sequence[range], pace: int
+) -> Iterator[tuple[int, str, Memory]]:
+    """Each is deep enough that, at full rate, its section never waits for room."""
+    # Between sections, bursts of every size may meet.
+    bursts = 2 * sum(stages[section.start].batch for section in sections) * (len(sections) > 1)
+    for section in sections:
+        own = stages[section.start : section.stop]
+        later = _section_latency(own) - own[0].latency + CREDIT_LATENCY
+        samples = own[0].under_way(later, pace) + bursts
+        depth = 1 << (samples + CREDIT_LATENCY - 1).bit_length()
+        yield section[-1], QUEUE, Memory(own[-1].output_width, depth, "queue")

@@ -1,56 +1,68 @@
 """`Plan`: how to compute a network. Everything else about a design follows from the two."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, TypeVar
 
-Form = Literal["engine", "streamed", "unrolled"]
+from xnorforge.base.errors import InputError
+from xnorforge.compiler.families import device_named
+from xnorforge.compiler.stages import KINDS, Stage
+from xnorforge.compiler.stages.stage import Setting
+
+Layer = TypeVar("Layer")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`form` is how the first layer is built.
+    """The `stages` take the network's layers in turn, the head as the last of them.
 
-    - "engine": one array of `pe` neurons by `lanes` samples by `simd` synapses runs every layer.
-      Its first `head_pe` columns compute the last. A pass's results leave it over `drain` clocks
-      in a hidden layer, and over `head_drain` clocks in a class head.
-    - "streamed": the first layer takes `simd` inputs a clock into all its neurons at once, and the
-      rest are unrolled.
-    - "unrolled": every layer is, and a sample of `simd` inputs is one beat.
-
-    `prompt` orders an engine's layers for latency, where otherwise they overlap for throughput.
-    With `spram` or `reloadable`, the weights are loaded after configuration. Memories that
-    could be logic take block RAM only up to `max_brams`, or else up to all that the chip has.
+    With `low_latency` they favour a lone sample, where otherwise they favour the rate. The weights
+    of a `reloadable` plan come from a host, and may be any of the same shape. Memories that could
+    be logic take block RAM only up to `max_brams`, or else up to all that the chip has.
     """
 
     device: str
-    form: Form
-    simd: int
-    pe: int = 1
-    lanes: int = 1
-    head_pe: int = 1
-    drain: int = 1
-    head_drain: int = 1
-    prompt: bool = False
-    spram: bool = False
+    stages: tuple[Stage, ...]
+    low_latency: bool = False
     reloadable: bool = False
     max_brams: int | None = None
 
+    def __post_init__(self) -> None:
+        device_named(self.device)
+        stages: object = self.stages
+        if not (isinstance(stages, tuple) and stages and all(isinstance(s, Stage) for s in stages)):
+            raise InputError(f"a plan needs a tuple of stages, not {stages!r}")
+        for stage in self.stages if self.reloadable else ():
+            stage.require(stage.can_reload, "its weights are built in, so it is not reloadable")
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(device_named(self.device), self.low_latency, self.reloadable)
+
+    @property
+    def uses_spram(self) -> bool:
+        return any(stage.uses_spram for stage in self.stages)
+
     @property
     def loads_weights(self) -> bool:
-        return self.spram or self.reloadable
+        return self.uses_spram or self.reloadable
+
+    def split(self, layers: Sequence[Layer]) -> Iterator[Sequence[Layer]]:
+        """The layers of each stage."""
+        if (planned := sum(stage.layers for stage in self.stages)) != len(layers):
+            raise InputError(f"the plan is for {planned} layers, and the network has {len(layers)}")
+        for stage in self.stages:
+            yield layers[: stage.layers]
+            layers = layers[stage.layers :]
 
     def __str__(self) -> str:
-        if self.form == "engine":
-            return f"engine of {self.pe} PE x {self.simd} SIMD x {self.lanes} lanes"
-        return (
-            "unrolled"
-            if self.form == "unrolled"
-            else f"streamed at {self.simd} SIMD, then unrolled"
-        )
+        return ", then ".join(map(str, self.stages))
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        stages = [{"kind": stage.kind, **asdict(stage)} for stage in self.stages]
+        return {name: v for name, v in vars(self).items() if v is not None} | {"stages": stages}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":
-        return cls(**fields)
+        stages = tuple(KINDS[stage.pop("kind")](**stage) for stage in map(dict, fields["stages"]))
+        return cls(stages=stages, **{name: v for name, v in fields.items() if name != "stages"})

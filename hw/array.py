@@ -8,7 +8,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.pairs import count_matches, count_unequal, halves, pair_bit
+from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides
 from xnorforge.hw.pipeline import delay, replica, spread
 from xnorforge.hw.popcount import Trees, TreeShape, tree_shape
 
@@ -91,7 +91,7 @@ class Array(wiring.Component):
             m.submodules[f"lane{lane}_unequal"] = shared = Module()
             # Counting from the early inputs leaves their lead for the count to cross the chip.
             trees = Trees(shared, self.fabric, shape.tree)
-            unequal = count_unequal(trees, *halves(shared, self.x[lane]))
+            unequal = count_unequal(trees, *pair_sides(shared, self.x[lane]))
             unequals = spread(m, unequal, pe, shape.x_lead)
             firsts, doubles = (spread(m, flag, pe, 1) for flag in (first, double))
             for n, column in enumerate(shape.columns):
@@ -109,7 +109,7 @@ class Array(wiring.Component):
     @staticmethod
     def operands(m: Module, word: Value, users: int, lead: int) -> list[tuple[Value, Value]]:
         copies = spread(m, word, users, lead)
-        split = {id(copy): halves(m, copy) for copy in {id(c): c for c in copies}.values()}
+        split = {id(copy): pair_sides(m, copy) for copy in {id(c): c for c in copies}.values()}
         return [split[id(copy)] for copy in copies]
 
     def accumulate(

@@ -46,8 +46,6 @@ def chains(widths: Sequence[int], longest: int) -> Iterator[slice]:
 
 
 class CarryFabric(Fabric, ABC):
-    longest_chain: int
-
     @abstractmethod
     def lut(self, table: int, inputs: Sequence[Value], output: Value) -> Instance: ...
 

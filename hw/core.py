@@ -1,27 +1,38 @@
-"""The accelerator: a chain of stages that never stall, and a queue for their answers."""
+"""The accelerator: stages that never stall, with a queue wherever a sample may have to wait."""
 
 from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
 
 from amaranth import Module
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from xnorforge.hw.gearbox import Gearbox, Gears
+from xnorforge.hw.loader import Loader
 from xnorforge.hw.pipeline import delay, delay_flag
 from xnorforge.hw.queue import AnswerQueue
 
 
+def leading_ports(input_width: int, output_width: int) -> dict[str, Any]:
+    """The ports of a component that takes beats, and so leads a section.
+
+    It pulses `taken` a clock after each sample's last beat, and is not ready in the clock after
+    one without `room`.
+    """
+    return {
+        "i": In(stream.Signature(input_width)),
+        "o": Out(stream.Signature(output_width, always_ready=True)),
+        "room": In(1),
+        "taken": Out(1),
+    }
+
+
 class WholeSample(wiring.Component):
-    """The first stage of a core whose first layer is unrolled: a register for the one beat."""
+    """Leads a section whose stages all take whole samples: a register for the one beat."""
 
     def __init__(self, width: int) -> None:
-        super().__init__(
-            {
-                "i": In(stream.Signature(width)),
-                "o": Out(stream.Signature(width, always_ready=True)),
-                "room": In(1),
-                "taken": Out(1),
-            }
-        )
+        super().__init__(leading_ports(width, width))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -34,36 +45,48 @@ class WholeSample(wiring.Component):
         return m
 
 
-class Core(wiring.Component):
-    """Samples in on `i`, answers out on `o`, in order. It has `load` if its first stage does.
+class Section(NamedTuple):
+    """A sample enters the first of the `components` only when the `queue` has room for it."""
 
-    The first stage pulses `taken` a clock after each sample's last beat, and is not ready in the
-    clock after one without `room`. Every output comes straight from a register.
+    components: Sequence[wiring.Component]
+    queue: AnswerQueue
+
+
+class Core(wiring.Component):
+    """Samples in on `i`, answers out on `o`, in order. With a `loader` it has `load` too.
+
+    A gearbox cuts each section's answers into the beats of the next. Every output comes straight
+    from a register.
     """
 
-    def __init__(self, stages: Sequence[wiring.Component], queue: AnswerQueue) -> None:
-        self.stages, self.queue = stages, queue
+    def __init__(self, sections: Sequence[Section], loader: Loader | None = None) -> None:
+        self.sections, self.loader = sections, loader
         ports = {
-            "i": In(stream.Signature(len(stages[0].i.payload))),
-            "o": Out(stream.Signature(len(queue.o.payload))),
+            "i": In(stream.Signature(len(sections[0].components[0].i.payload))),
+            "o": Out(stream.Signature(len(sections[-1].queue.o.payload))),
         }
-        if hasattr(stages[0], "load"):
-            ports["load"] = In(stream.Signature(8))
-        super().__init__(ports)
+        super().__init__(ports | ({"load": In(stream.Signature(8))} if loader else {}))
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        first, queue = self.stages[0], self.queue
-        m.submodules.queue = queue
-        for number, (stage, after) in enumerate(
-            zip(self.stages, [*self.stages[1:], queue], strict=True)
-        ):
-            m.submodules[f"stage{number}"] = stage
-            wiring.connect(m, stage.o, after.i)
-        wiring.connect(m, queue.o, wiring.flipped(self.o))
-        if hasattr(self, "load"):
-            m.d.comb += first.load.payload.eq(self.load.payload)
-            m.d.comb += first.load.valid.eq(self.load.valid), self.load.ready.eq(1)
-        wiring.connect(m, wiring.flipped(self.i), first.i)
-        m.d.comb += queue.taken.eq(first.taken), first.room.eq(queue.room)
+        m, source, numbers = Module(), wiring.flipped(self.i), count()
+        for section, (components, queue) in enumerate(self.sections):
+            leader = components[0]
+            if section:
+                bits = len(source.payload)
+                gearbox = Gearbox(Gears(bits, bits, len(leader.i.payload)))
+                m.submodules[f"gearbox{section}"] = gearbox
+                wiring.connect(m, source, gearbox.i)
+                source = gearbox.o
+            for component in components:
+                m.submodules[f"stage{next(numbers)}"] = component
+                wiring.connect(m, source, component.i)
+                source = component.o
+            m.submodules[f"queue{section}"] = queue
+            wiring.connect(m, source, queue.i)
+            m.d.comb += queue.taken.eq(leader.taken), leader.room.eq(queue.room)
+            source = queue.o
+        wiring.connect(m, source, wiring.flipped(self.o))
+        if self.loader:
+            m.submodules.loader = self.loader
+            wiring.connect(m, wiring.flipped(self.load), self.loader.i)
         return m

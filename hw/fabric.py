@@ -29,6 +29,8 @@ class Fabric:
 
     #: Whether `accumulate` can start from a value other than zero at no cost.
     preloads = False
+    #: Adders share a carry chain of up to this many cells.
+    longest_chain = 0
     #: The places for a memory that synthesis is sure to find. Asking for another one can fail.
     ram_styles: tuple[str, ...] = (BLOCK, LOGIC)
 

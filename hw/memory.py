@@ -17,7 +17,7 @@ LOGIC_COLUMN = 48
 
 
 @dataclass(frozen=True)
-class Store:
+class Tiling:
     """Where a memory lies: `columns` tiles side by side, and any bits beyond them in logic."""
 
     width: int
@@ -43,7 +43,7 @@ class Store:
     def address_width(self) -> int:
         return max(1, (self.depth - 1).bit_length())
 
-    def untiled(self) -> "Store":
+    def untiled(self) -> "Tiling":
         """With its columns of tiles as one."""
         width = self.width - self.logic_width
         return replace(self, tile_width=width, columns=1) if width else self
@@ -58,37 +58,38 @@ class Store:
         return [slice(start, min(start + LOGIC_COLUMN, self.width)) for start in starts]
 
 
-def read_memory(
-    m: Module,
-    fabric: Fabric,
-    store: Store,
-    latency: int,
-    address: Value,
-    contents: Sequence[int] = (),
-    write: Write | None = None,
-) -> Value:
-    """Make a memory, and give the word at `address` `latency` clocks later.
+@dataclass(frozen=True)
+class TiledMemory:
+    """A ROM has `rows`, and a RAM has `write`."""
 
-    A second clock registers the output, and a third copies the address to each tile. A read sees
-    the writes of earlier clocks; one in the very clock of a write gives anything.
-    """
-    after, before = int(latency > 1), int(latency > 2)
-    words = []
-    for index, bits in enumerate([*store.slices(), *store.logic_slices()]):
-        width = bits.stop - bits.start
-        column = [(word >> bits.start) % (1 << width) for word in contents]
-        here, port = replica(m, address[: store.address_width], before), None
-        if write is not None:
-            port = Write(
-                replica(m, write.address[: store.address_width], before),
-                delay(m, write.data[bits], before, "write_data"),
-                replica(m, write.enables[index], before),
-            )
-        if index < store.columns:
-            words.append(_read_tiles(m, fabric, store, width, here, column, port, after))
-        else:
-            words.append(_read_logic(m, fabric, width, here, column, after))
-    return named(m, Cat(words), "word")
+    tiling: Tiling
+    rows: Sequence[int] = ()
+    write: Write | None = None
+
+    def read(self, m: Module, fabric: Fabric, latency: int, address: Value) -> Value:
+        """Make the memory, and give the word at `address` `latency` clocks later.
+
+        A second clock registers the output, and a third copies the address to each tile. A read
+        sees the writes of earlier clocks; one in the very clock of a write gives anything.
+        """
+        tiling, write = self.tiling, self.write
+        after, before = int(latency > 1), int(latency > 2)
+        words = []
+        for index, bits in enumerate([*tiling.slices(), *tiling.logic_slices()]):
+            width = bits.stop - bits.start
+            column = [(word >> bits.start) % (1 << width) for word in self.rows]
+            here, port = replica(m, address[: tiling.address_width], before), None
+            if write is not None:
+                port = Write(
+                    replica(m, write.address[: tiling.address_width], before),
+                    delay(m, write.data[bits], before, "write_data"),
+                    replica(m, write.enables[index], before),
+                )
+            if index < tiling.columns:
+                words.append(_read_tiles(m, fabric, tiling, width, here, column, port, after))
+            else:
+                words.append(_read_logic(m, fabric, width, here, column, after))
+        return named(m, Cat(words), "word")
 
 
 def _read_logic(
@@ -106,7 +107,7 @@ def _read_logic(
 def _read_tiles(
     m: Module,
     fabric: Fabric,
-    store: Store,
+    tiling: Tiling,
     width: int,
     address: Value,
     contents: Sequence[int],
@@ -114,14 +115,14 @@ def _read_tiles(
     after: int,
 ) -> Value:
     """Address bits from `split` up choose the bank."""
-    split = min((store.tile_depth - 1).bit_length(), len(address))
-    shape, banks = (store.tile_depth, store.tile_width), []
-    for bank, start in enumerate(range(0, store.depth, store.tile_depth)):
-        rows, port = contents[start : start + store.tile_depth], None
+    split = min((tiling.tile_depth - 1).bit_length(), len(address))
+    shape, banks = (tiling.tile_depth, tiling.tile_width), []
+    for bank, start in enumerate(range(0, tiling.depth, tiling.tile_depth)):
+        rows, port = contents[start : start + tiling.tile_depth], None
         if write is not None:
             enable = write.enables & (write.address[split:] == bank)
             port = Write(write.address[:split], write.data, enable)
-        tile = Tile(store.style, shape, width, address[:split], bool(after), rows, port)
+        tile = Tile(tiling.style, shape, width, address[:split], bool(after), rows, port)
         word = named(m, fabric.read_tile(m, tile), "tile")
         banks.append(_with_constants(m, word, rows) if rows else word)
     return _choose(banks, delay(m, address[split:], 1 + after, "bank"))

@@ -29,7 +29,7 @@ def surplus(weights: NDArray[np.bool_]) -> NDArray[np.int64]:
     return np.asarray((weights[..., 0::2] ^ weights[..., 1::2]).sum(axis=-1), np.int64)
 
 
-def halves(m: Module, word: Value) -> tuple[Value, Value]:
+def pair_sides(m: Module, word: Value) -> tuple[Value, Value]:
     """The first and the second bit of each pair."""
     return named(m, word[0::2], "even"), named(m, word[1::2], "odd")
 

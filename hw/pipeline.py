@@ -11,13 +11,13 @@ MOST_LOADS = 16
 class Pipelining:
     """Where registers go. It fixes the timing, which is the same in every fabric.
 
-    A memory answers in `read_latency` clocks, and `wire_stages` registers break the wires that
+    A memory answers in `read_latency` clocks, and `wire_registers` registers break the wires that
     cross the chip. Adder levels share a clock while their delays, in carry cells,
     sum to `level_budget` or less.
     """
 
     read_latency: int
-    wire_stages: int
+    wire_registers: int
     level_budget: int
 
 
@@ -65,7 +65,7 @@ def named(m: Module, value: Value, name: str) -> Value:
 
 
 def wrapping_counter(
-    m: Module, period: int, advance: Value, name: str, start: int = 0
+    m: Module, period: int, advance: Value, name: str, start: int = 0, restart: Value | None = None
 ) -> tuple[Value, Value]:
     """Count `period` numbers, round and round. Gives the count, and a register set on the last."""
     if period <= 1:
@@ -74,6 +74,9 @@ def wrapping_counter(
     at_end = Signal(name=f"{name}_at_end")
     with m.If(advance):
         m.d.sync += count.eq(Mux(at_end, start, count + 1)), at_end.eq(count == start + period - 2)
+    if restart is not None:
+        with m.If(restart):
+            m.d.sync += count.eq(start), at_end.eq(0)
     return count, at_end
 
 

@@ -11,7 +11,7 @@ from amaranth import Cat, Const, Module, Value
 
 from xnorforge.hw.pipeline import delay, named
 
-# Candidates that meet in one round. Comparing all pairs costs area and saves clocks.
+# Contenders that meet in one round. Comparing all pairs costs area and saves clocks.
 LARGEST_ROUND = 12
 # Up to this many, finding the winner and selecting it fit in one clock.
 QUICK_ROUND = 3
@@ -57,13 +57,13 @@ class Readout:
         return self.fields(scores)
 
 
-class Candidate(NamedTuple):
+class Contender(NamedTuple):
     score: Value
     place: Value
 
 
 def rounds(count: int) -> list[tuple[int, int]]:
-    """The number of candidates in each round of `maximum`, and the size of its groups."""
+    """The number of contenders in each round of `maximum`, and the size of its groups."""
     result = []
     while count > 1:
         groups = -(-count // LARGEST_ROUND)
@@ -76,17 +76,17 @@ def maximum_latency(count: int) -> int:
     return sum(2 + (size > QUICK_ROUND) for _, size in rounds(count))
 
 
-def maximum(m: Module, scores: Sequence[Value]) -> Candidate:
+def maximum(m: Module, scores: Sequence[Value]) -> Contender:
     """The largest unsigned score and its first index, `maximum_latency` clocks later."""
     index_width = (len(scores) - 1).bit_length()
-    field = [Candidate(score, Const(index, index_width)) for index, score in enumerate(scores)]
+    field = [Contender(score, Const(index, index_width)) for index, score in enumerate(scores)]
     for count, size in rounds(len(scores)):
         slow = size > QUICK_ROUND
         field = [_winner(m, field[start : start + size], slow) for start in range(0, count, size)]
     return field[0]
 
 
-def _winner(m: Module, group: Sequence[Candidate], slow: bool) -> Candidate:
+def _winner(m: Module, group: Sequence[Contender], slow: bool) -> Contender:
     places = range(len(group))
     # A difference's sign is a bare carry chain, where `>` also tests for equality.
     upset = {
@@ -94,11 +94,11 @@ def _winner(m: Module, group: Sequence[Candidate], slow: bool) -> Candidate:
         for a, b in combinations(places, 2)
     }
     chosen = []
-    for place, candidate in enumerate(group):
+    for place, contender in enumerate(group):
         beats = [upset[a, place] for a in places[:place]]
         holds = [~upset[place, b] for b in places[place + 1 :]]
         wins = delay(m, named(m, Cat(*beats, *holds).all(), "wins"), slow, "wins")
-        held = delay(m, Cat(*candidate), 1 + slow, "candidate")
+        held = delay(m, Cat(*contender), 1 + slow, "contender")
         chosen.append(held & wins.replicate(len(held)))
     best = delay(m, reduce(or_, chosen), name="best")
-    return Candidate(best[: len(group[0].score)], best[len(group[0].score) :])
+    return Contender(best[: len(group[0].score)], best[len(group[0].score) :])

@@ -1,16 +1,16 @@
-"""A first layer that computes all its neurons while the sample arrives."""
+"""A layer that computes all its neurons while the sample arrives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import wiring
 
 from xnorforge.hw.array import Array, ArrayShape
 from xnorforge.hw.beats import receive
+from xnorforge.hw.core import leading_ports
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.memory import Store, read_memory
+from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import Pipelining, delay, delay_flag
 from xnorforge.hw.readout import Readout
 
@@ -37,31 +37,23 @@ class StreamedShape:
         return self.beats - 1 + self.operand_time + self.array.latency + self.readout.latency
 
 
-class Streamed(wiring.Component):
+class StreamedLayer(wiring.Component):
     """Takes a beat every clock. Word n of `weights` goes with beat n.
 
     One more word, of ones, meets inputs of zeros in the gaps between beats and adds nothing, so the
-    accumulators need no enable. `biases` count in halves.
+    accumulators need no enable. `biases` are in a score's units, of half a match.
     """
 
     def __init__(
         self,
         shape: StreamedShape,
-        store: Store,
-        weights: Sequence[int],
+        weights: TiledMemory,
         biases: Sequence[int],
         fabric: Fabric,
     ) -> None:
-        self.shape, self.store, self.fabric = shape, store, fabric
+        self.shape, self.fabric = shape, fabric
         self.weights, self.biases = weights, biases
-        super().__init__(
-            {
-                "i": In(stream.Signature(shape.array.simd)),
-                "o": Out(stream.Signature(shape.readout.output_width, always_ready=True)),
-                "room": In(1),
-                "taken": Out(1),
-            }
-        )
+        super().__init__(leading_ports(shape.array.simd, shape.readout.output_width))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -76,15 +68,15 @@ class Streamed(wiring.Component):
         row = delay(m, Mux(beat.accepted, beat.number, shape.beats), name="row")
         x = Mux(delay(m, beat.accepted), beat.data, 0)
         widths = [column.width for column in shape.array.columns]
-        halves = [Const(bias >> 1, width) for bias, width in zip(self.biases, widths, strict=True)]
+        whole = [Const(bias >> 1, width) for bias, width in zip(self.biases, widths, strict=True)]
         latency = shape.pipelining.read_latency
-        weights = read_memory(m, self.fabric, self.store, latency, row, self.weights)
+        weights = self.weights.read(m, self.fabric, latency, row)
         m.d.comb += [
             array.weights.eq(weights),
             array.x[0].eq(delay(m, x, shape.operand_time - 1 - shape.array.x_lead)),
             array.first.eq(delay(m, beat.accepted & starts_sample, shape.operand_time)),
             array.double.eq(delay(m, beat.accepted & starts_plane, shape.operand_time)),
-            array.biases.eq(Cat(halves)),
+            array.biases.eq(Cat(whole)),
         ]
         scores = [Cat(b & 1, total) for b, total in zip(self.biases, array.totals[0], strict=True)]
         m.d.comb += [

@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 from numpy.typing import NDArray
 
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.pairs import count_matches, count_unequal, halves, pair_bit, surplus
+from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides, surplus
 from xnorforge.hw.pipeline import delay, delay_flag, named
 from xnorforge.hw.popcount import Trees, TreeShape, tree_shape
 from xnorforge.hw.readout import Readout
@@ -35,7 +35,7 @@ class UnrolledShape:
         return 1 + self.tree.latency + len(self.shifts).bit_length() + self.readout.latency
 
 
-class Unrolled(wiring.Component):
+class UnrolledLayer(wiring.Component):
     """`weights` is indexed by plane, neuron and input.
 
     With constant weights a pair bit is one of four functions of its two inputs. All neurons share
@@ -62,7 +62,7 @@ class Unrolled(wiring.Component):
         m = Module()
         shape = self.shape
         trees = Trees(m, self.fabric, shape.tree)
-        x0, x1 = halves(m, Cat(self.i.payload, Const(0, shape.inputs % 2)))
+        x0, x1 = pair_sides(m, Cat(self.i.payload, Const(0, shape.inputs % 2)))
         unequal = count_unequal(trees, x0, x1)
         pair_bits = {}
         for w0, w1 in product((False, True), repeat=2):

@@ -56,7 +56,7 @@ class Simulator:
     @property
     def answer_beat_bytes(self) -> int:
         core = self.core
-        width = core.shape.drain.sink if isinstance(core, AxiCore) else core.ports.output_width
+        width = core.shape.gears_out.sink if isinstance(core, AxiCore) else core.ports.output_width
         return -(-width // 8)
 
     @property

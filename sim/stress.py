@@ -57,9 +57,7 @@ def stress(
 def _phases(simulator: Simulator) -> dict[str, dict[str, Any]]:
     core, design = simulator.core, simulator.design
     some = 2 * design.batch + 3
-    room = (
-        core.shape.capacity if isinstance(core, AxiCore) else design.outline.stores["queue"].depth
-    )
+    room = core.shape.capacity if isinstance(core, AxiCore) else design.outline.capacity
 
     def phase(verdicts: Sequence[int], gaps: float, stalls: float) -> dict[str, Any]:
         return {"verdicts": verdicts, "gaps": gaps, "stalls": stalls}

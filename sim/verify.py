@@ -9,8 +9,8 @@ import numpy as np
 from xnorforge.base.errors import InputError
 from xnorforge.base.outputs import require_writable
 from xnorforge.compiler.design import Design
-from xnorforge.compiler.device import ANY_DEVICE
 from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
+from xnorforge.compiler.families import ANY_DEVICE
 from xnorforge.model.golden import Codes, evaluate
 from xnorforge.model.network import Integers
 from xnorforge.sim.bulk import Run, run_samples
@@ -122,9 +122,9 @@ def check_timing(core: AxiCore | Design, run: Run) -> tuple[float | None, int | 
 
 
 def _cycles(core: AxiCore | Design, run: Run) -> float | None:
-    """The slowest interval once the lone sample and the first, partial batch are past."""
-    batch = (core.design if isinstance(core, AxiCore) else core).batch
-    steady = run.clocks[1 + batch :]
+    """The slowest interval once the lone sample and the first, partial batches are past."""
+    outline = (core.design if isinstance(core, AxiCore) else core).outline
+    batch, steady = outline.batch, run.clocks[1 + outline.settling :]
     if isinstance(core, AxiCore) and core.shape.converts:
         # Behind a slow input, batches vary in size, and only the input is regular.
         input_clocks, own = core.shape.input_clocks, core.design.cycles_per_inference

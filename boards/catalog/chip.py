@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from xnorforge.compiler.device import DEVICES, Device
+from xnorforge.compiler.device import Device
+from xnorforge.compiler.families import DEVICES
 
 # Each part's device in the planner, and its option for nextpnr.
 PARTS = {

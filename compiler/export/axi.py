@@ -8,14 +8,11 @@ from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.ports import Ports
-from xnorforge.compiler.schedule import Schedule
-from xnorforge.hw.axi.gearbox import Gears
 from xnorforge.hw.axi.wrapper import FIFO_LATENCY, AxiShape, AxiWrapper
+from xnorforge.hw.gearbox import Gears
 
 DEFAULT_NAME = "xnorforge_core"
 WIDEST = 4096
-# The most clocks in which the intake is not ready as it waits for a frame to start.
-INTAKE_IDLE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +36,7 @@ class AxiCore:
     @cached_property
     def ports(self) -> Ports:
         """How samples lie on the input stream."""
-        return replace(self.design.ports, input_width=self.shape.feed.source)
+        return replace(self.design.ports, input_width=self.shape.gears_in.source)
 
     @cached_property
     def shape(self) -> AxiShape:
@@ -75,19 +72,17 @@ def axi_shape(design: Outline, own: Ports, width: int | None) -> AxiShape:
     """The wrapper around a core whose ports are `own`."""
     source, sink = (width or bits + -bits % 8 for bits in (own.input_width, own.output_width))
     shape = AxiShape(
-        feed=Gears(own.codes, source, own.input_width),
+        gears_in=Gears(own.codes, source, own.input_width),
         planes=own.planes,
-        drain=Gears(own.output_width, own.output_width, sink),
-        in_core=design.stores["queue"].depth,
+        gears_out=Gears(own.output_width, own.output_width, sink),
+        in_core=design.capacity,
     )
-    program, batch = design.first, design.plan.lanes
-    if not isinstance(program, Schedule):
-        return shape
     # An engine takes samples and gives answers in bursts, which FIFOs smooth for slow streams.
-    stores = program.shape.words - program.shape.beats
-    filling = batch * (shape.input_clocks + 1) + stores + INTAKE_IDLE
-    if shape.input_clocks > own.beats and filling > program.shape.frame:
-        shape = replace(shape, words_before=own.beats + stores + INTAKE_IDLE + FIFO_LATENCY)
-    if shape.answer_beats > 1 and batch > 1:
-        shape = replace(shape, answers_after=batch + FIFO_LATENCY)
+    first = design.stages[0]
+    filling = first.batch * (shape.input_clocks + 1) + first.refusals
+    is_tight = filling > first.batch * design.cycles_per_inference
+    if first.refusals and is_tight and shape.input_clocks > own.beats:
+        shape = replace(shape, words_before=own.beats + first.refusals + FIFO_LATENCY)
+    if shape.answer_beats > 1 and design.batch > 1:
+        shape = replace(shape, answers_after=design.batch + FIFO_LATENCY)
     return shape

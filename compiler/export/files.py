@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.compiler.device import ANY_DEVICE
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.core_folder import REPORT, CoreFolder
+from xnorforge.compiler.export.stock_cost import stock_estimate
 from xnorforge.compiler.export.templates import render
 from xnorforge.compiler.export.vectors import SAMPLES, testbench_vectors
 from xnorforge.compiler.export.verilog import to_verilog
-from xnorforge.compiler.stock_cost import stock_estimate
+from xnorforge.compiler.families import ANY_DEVICE, FAMILIES
 from xnorforge.hw.axi.wrapper import WithAxiClock
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network, ValueHead
@@ -28,7 +28,7 @@ def describe(core: AxiCore) -> dict[str, Any]:
     design, ports, shape = core.design, core.ports, core.shape
     streams = {
         "beats": ports.beats,
-        "output_width": shape.drain.sink,
+        "output_width": shape.gears_out.sink,
         "output_beats": shape.answer_beats,
     }
     return {
@@ -51,7 +51,15 @@ def core_verilog(core: AxiCore, family: str | None = None) -> str:
     # Yosys knows the keywords of Verilog and SystemVerilog, and escapes them.
     if f"module {core.name}(" not in verilog:
         raise InputError(f"the name {core.name!r} is a Verilog keyword; choose another")
-    return render("header.v", describe(core), family=family) + verilog
+    more = {"family": family, "batch": core.design.batch, "warnings": _warnings(core, family)}
+    return render("header.v", describe(core), **more) + verilog
+
+
+def _warnings(core: AxiCore, family: str | None) -> list[str]:
+    """The portable form may go to any family."""
+    families = FAMILIES.values() if family is None else [FAMILIES[family]]
+    warnings = (each.block_ram_warnings for each in families if core.design.outline.brams)
+    return [each[family is None] for each in warnings if each]
 
 
 def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]:
@@ -60,7 +68,11 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
     device, image_file = design.outline.device, folder.own("image.hex")
     family = None if device == ANY_DEVICE else device.family
     image = {} if design.image is None else {image_file: list(design.image)}
-    roms = {folder.own(f"{rom}.hex"): words for rom, words in design.roms.items()} | image
+    roms = {
+        folder.own(f"{rom}{stage or ''}.hex"): words
+        for stage, its_roms in enumerate(design.roms)
+        for rom, words in its_roms.items()
+    } | image
     inputs, answers = testbench_vectors(core)
     vectors = {f"{name}_tb_inputs.hex": inputs, f"{name}_tb_answers.hex": answers} | image
     report: dict[str, Any] = describe(core) | {

@@ -18,7 +18,7 @@ def testbench_vectors(core: AxiCore) -> tuple[list[int], list[int]]:
     ports, shape = core.ports, core.shape
     codes = varied_codes(core.design.network, SAMPLES)
     inputs = ([int.from_bytes(beat, "little") for beat in sample] for sample in ports.pack(codes))
-    width = shape.drain.sink
+    width = shape.gears_out.sink
     answers = (
         [word >> beat * width & (1 << width) - 1 for beat in range(shape.answer_beats)]
         for word in _answer_words(ports, evaluate(core.design.network, codes).tolist())

@@ -8,7 +8,7 @@ from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.axi.framer import Framer
-from xnorforge.hw.axi.gearbox import Gearbox, Gears
+from xnorforge.hw.gearbox import Gearbox, Gears
 from xnorforge.hw.pipeline import wrapping_counter
 
 FIFO_LATENCY = 2
@@ -17,44 +17,44 @@ CLOCKS_PER_LOADED_BYTE = 4
 
 @dataclass(frozen=True)
 class AxiShape:
-    """A sample is `planes` records through `feed`, and an answer is one record through `drain`.
+    """A sample is `planes` records through `gears_in`, and an answer is one through `gears_out`.
 
     The core holds up to `in_core` samples. Before and after it are FIFOs of `words_before` and
     `answers_after` places, unless those are 0.
     """
 
-    feed: Gears
+    gears_in: Gears
     planes: int
-    drain: Gears
+    gears_out: Gears
     in_core: int
     words_before: int = 0
     answers_after: int = 0
 
     @property
     def beats(self) -> int:
-        return self.planes * self.feed.arrivals[-1]
+        return self.planes * self.gears_in.arrivals[-1]
 
     @property
     def last_bytes(self) -> int:
         """The bytes of a packet's last beat that hold inputs."""
-        return (self.feed.bits - 1) % self.feed.source // 8 + 1
+        return (self.gears_in.bits - 1) % self.gears_in.source // 8 + 1
 
     @property
     def answer_beats(self) -> int:
-        return len(self.drain.arrivals)
+        return len(self.gears_out.arrivals)
 
     @property
     def converts(self) -> bool:
-        return self.feed.shifts or self.drain.shifts
+        return self.gears_in.shifts or self.gears_out.shifts
 
     @property
     def input_clocks(self) -> int:
-        return self.planes * self.feed.clocks
+        return self.planes * self.gears_in.clocks
 
     @property
     def clocks(self) -> int:
         """The fewest for each inference that the streams allow."""
-        return max(self.input_clocks, self.drain.clocks)
+        return max(self.input_clocks, self.gears_out.clocks)
 
     @property
     def capacity(self) -> int:
@@ -64,9 +64,9 @@ class AxiShape:
     @property
     def added_latency(self) -> int:
         """Up to the answer's last beat."""
-        slower_beats = self.input_clocks - self.planes * len(self.feed.arrivals)
+        slower_beats = self.input_clocks - self.planes * len(self.gears_in.arrivals)
         fifos = FIFO_LATENCY * (bool(self.words_before) + bool(self.answers_after))
-        return slower_beats + self.feed.shifts + fifos + self.drain.latency
+        return slower_beats + self.gears_in.shifts + fifos + self.gears_out.latency
 
 
 def axi_ports(input_width: int, output_width: int, loads: bool) -> dict[str, Any]:
@@ -100,20 +100,22 @@ class AxiWrapper(wiring.Component):
 
     def __init__(self, core: wiring.Component, shape: AxiShape) -> None:
         self.core, self.shape = core, shape
-        super().__init__(axi_ports(shape.feed.source, shape.drain.sink, hasattr(core, "load")))
+        super().__init__(
+            axi_ports(shape.gears_in.source, shape.gears_out.sink, hasattr(core, "load"))
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         core, shape = self.core, self.shape
         m.submodules.framer = framer = Framer(
-            shape.feed.source, shape.beats, shape.last_bytes, shape.capacity
+            shape.gears_in.source, shape.beats, shape.last_bytes, shape.capacity
         )
-        m.submodules.feed = feed = Gearbox(shape.feed)
+        m.submodules.gearbox_in = gearbox_in = Gearbox(shape.gears_in)
         m.submodules.core = core
-        m.submodules.drain = drain = Gearbox(shape.drain)
-        wiring.connect(m, framer.o, feed.i)
-        _join(m, feed.o, shape.words_before, core.i, "words")
-        _join(m, core.o, shape.answers_after, drain.i, "answers")
+        m.submodules.gearbox_out = gearbox_out = Gearbox(shape.gears_out)
+        wiring.connect(m, framer.o, gearbox_in.i)
+        _join(m, gearbox_in.o, shape.words_before, core.i, "words")
+        _join(m, core.o, shape.answers_after, gearbox_out.i, "answers")
 
         sent = self.m_axis_tvalid & self.m_axis_tready
         _, last = wrapping_counter(m, shape.answer_beats, sent, "answer_beat")
@@ -123,11 +125,11 @@ class AxiWrapper(wiring.Component):
             framer.last.eq(self.s_axis_tlast),
             framer.i.valid.eq(self.s_axis_tvalid),
             self.s_axis_tready.eq(framer.i.ready),
-            self.m_axis_tdata.eq(drain.o.payload),
+            self.m_axis_tdata.eq(gearbox_out.o.payload),
             self.m_axis_tuser.eq(framer.verdict),
             self.m_axis_tlast.eq(last),
-            self.m_axis_tvalid.eq(drain.o.valid),
-            drain.o.ready.eq(self.m_axis_tready),
+            self.m_axis_tvalid.eq(gearbox_out.o.valid),
+            gearbox_out.o.ready.eq(self.m_axis_tready),
             framer.answered.eq(sent & last),
         ]
         if hasattr(core, "load"):

@@ -1,69 +1,53 @@
-"""The engine: a program, a weight memory, a memory for each lane, and the array between them."""
+"""The engine: a sequencer, a weight memory, a memory for each lane, and the array between them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import data, wiring
 
 from xnorforge.hw.array import Array
-from xnorforge.hw.engine.activations import Activations
+from xnorforge.hw.core import leading_ports
+from xnorforge.hw.engine.activations import STORES_TIME, Activations, schedule_stores
 from xnorforge.hw.engine.intake import Intake
 from xnorforge.hw.engine.results import Answers, send_in_order
-from xnorforge.hw.engine.shape import EngineShape, address_width
+from xnorforge.hw.engine.sequencer import Sequencer
+from xnorforge.hw.engine.shape import EngineShape
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.loader import Loader
-from xnorforge.hw.memory import Store, read_memory
+from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import delay, delay_flag, replica, wrapping_counter
 from xnorforge.hw.tile import Write
 
-LOADED_STORES = ("weights", "passes")
-
 
 class _Steps(NamedTuple):
-    """A step's fields as they leave the ROM, and two of its flags at each later time."""
+    """The sequencer, and two of its flags at each later time."""
 
-    step: Any
+    sequencer: Sequencer
     last: dict[int, Value]
     stores: dict[int, Value]
 
 
 class _Passes(NamedTuple):
-    """A pass's `halves` stand beside its totals, and the flag for its kind comes a clock sooner."""
+    """A pass's `odd_biases` stand beside its totals, and the flag for its kind a clock sooner."""
 
-    halves: Value
+    odd_biases: Value
     hidden_ends: Value
     head_ends: Value
 
 
-class Engine(wiring.Component):
-    """Takes `lanes` samples every `frame` clocks; a lone one is answered after `shape.latency`.
+class EngineLayers(wiring.Component):
+    """Takes `lanes` samples every frame; a lone one is answered after `shape.latency`.
 
-    Nothing after the intake ever stalls, so `o` has no back-pressure. `stores` names the places of
-    "steps", "passes", "weights" and "lane", and `roms` the contents of the first three. If it has
-    only the steps, the others are filled through `load`.
+    Its `memories` are "weights", "passes", "lane", and "terms" if any job has several.
     """
 
     def __init__(
-        self,
-        shape: EngineShape,
-        stores: Mapping[str, Store],
-        roms: Mapping[str, Sequence[int]],
-        fabric: Fabric,
+        self, shape: EngineShape, memories: Mapping[str, TiledMemory], fabric: Fabric
     ) -> None:
-        self.shape, self.stores, self.roms, self.fabric = shape, stores, roms, fabric
+        self.shape, self.memories, self.fabric = shape, memories, fabric
         self.datapath = datapath = shape.datapath
-        ports = {
-            "i": In(stream.Signature(datapath.array.simd)),
-            "o": Out(stream.Signature(datapath.readout.output_width, always_ready=True)),
-            "room": In(1),
-            "taken": Out(1),
-        }
-        self.loads = "weights" not in roms
-        if self.loads:
-            ports["load"] = In(stream.Signature(8, always_ready=True))
-        super().__init__(ports)
+        super().__init__(leading_ports(datapath.array.simd, datapath.readout.output_width))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -71,115 +55,101 @@ class Engine(wiring.Component):
         m.submodules.array = array = Array(self.datapath.array, self.fabric)
         wiring.connect(m, wiring.flipped(self.i), intake.i)
         m.d.comb += self.taken.eq(intake.taken)
-        writes = self.load_ports(m)
-        steps = self.run_steps(m, intake, array, writes)
-        passes = self.run_passes(m, array, steps, writes)
+        steps = self.run_steps(m, intake, array)
+        passes = self.run_passes(m, array, steps)
         self.serve_lanes(m, intake, array, steps, passes)
         return m
 
-    def load_ports(self, m: Module) -> dict[str, Write]:
-        if not self.loads:
-            return {}
-        loader = Loader(tuple(self.stores[name] for name in LOADED_STORES))
-        ports = loader.build(m, self.load.valid, self.load.payload)
-        return dict(zip(LOADED_STORES, ports, strict=True))
-
-    def read(
-        self, m: Module, name: str, address: Value, latency: int, writes: Mapping[str, Write]
-    ) -> Value:
+    def read(self, m: Module, name: str, address: Value, latency: int) -> Value:
         m.submodules[name] = rom = Module()
-        store, contents = self.stores[name], self.roms.get(name, ())
-        return read_memory(rom, self.fabric, store, latency, address, contents, writes.get(name))
+        return self.memories[name].read(rom, self.fabric, latency, address)
 
-    def run_steps(
-        self, m: Module, intake: Intake, array: Array, writes: Mapping[str, Write]
-    ) -> _Steps:
-        """Read each step, and give the array its weights and flags."""
-        shape, datapath = self.shape, self.datapath
-        latency = datapath.pipelining.read_latency
-        word = self.read(m, "steps", intake.step, latency, writes)
-        step = data.View(data.StructLayout(shape.step_fields), word)
-        listed = intake.step[address_width(shape.steps) :] == 0
-        running = delay_flag(m, intake.running & listed, latency)
-        row = step.row if shape.shared_rows else delay(m, intake.step, latency)
+    def run_steps(self, m: Module, intake: Intake, array: Array) -> _Steps:
+        """Run the program, and give the array its weights and flags."""
+        shape, datapath, terms = self.shape, self.datapath, self.memories.get("terms")
+        m.submodules.sequencer = control = Module()
+        sequencer = Sequencer(control, shape, intake.step, intake.start, terms, self.fabric)
+        weights = self.read(m, "weights", sequencer.row, datapath.pipelining.read_latency)
+        to_array = datapath.operand_time - (datapath.address_time - 1)
         m.d.comb += [
-            array.weights.eq(self.read(m, "weights", delay(m, row), latency, writes)),
-            array.first.eq(delay(m, step.first, datapath.operand_time - latency)),
-            array.double.eq(delay(m, step.double, datapath.operand_time - latency)),
+            array.weights.eq(weights),
+            array.first.eq(delay(m, sequencer.first, to_array)),
+            array.double.eq(delay(m, sequencer.double, to_array)),
         ]
-        times = range(latency, datapath.store_time + 1)
-        last, stores = (_taps(m, running & flag, times) for flag in (step.last, step.stores))
+        last = _taps(m, sequencer.last2, range(2, datapath.store_time + 1))
+        storing = schedule_stores(control, shape, intake.step, sequencer.jobs)
+        stores = _taps(m, storing, range(STORES_TIME, datapath.store_time + 1))
         # A store and a beat cannot both be written in one clock.
         m.d.comb += intake.pause.eq(stores[datapath.store_time - 2] | ~self.room)
-        return _Steps(step, last, stores)
+        return _Steps(sequencer, last, stores)
 
-    def run_passes(
-        self, m: Module, array: Array, steps: _Steps, writes: Mapping[str, Write]
-    ) -> _Passes:
+    def run_passes(self, m: Module, array: Array, steps: _Steps) -> _Passes:
         """Read each pass's entry in time to give the array its biases."""
         shape, datapath = self.shape, self.datapath
-        wire_stages, total_time = datapath.pipelining.wire_stages, datapath.total_time
-        time = datapath.operand_time + datapath.array.bias_latency(self.fabric) - wire_stages
-        latency = max(
-            datapath.pipelining.read_latency, 2 if self.stores["passes"].logic_width else 1
-        )
-        number, _ = wrapping_counter(m, shape.passes, steps.last[time - latency], "pass")
+        wire_registers, total_time = datapath.pipelining.wire_registers, datapath.total_time
+        time = datapath.operand_time + datapath.array.bias_latency(self.fabric) - wire_registers
+        in_logic = self.memories["passes"].tiling.logic_width
+        latency = max(datapath.pipelining.read_latency, 2 if in_logic else 1)
+        number, _ = wrapping_counter(m, shape.program.passes, steps.last[time - latency], "pass")
         layout = data.StructLayout(shape.pass_fields)
-        table = data.View(layout, self.read(m, "passes", number, latency, writes))
-        m.d.comb += array.biases.eq(delay(m, table.biases, wire_stages, "biases"))
+        table = data.View(layout, self.read(m, "passes", number, latency))
+        m.d.comb += array.biases.eq(delay(m, table.biases, wire_registers, "biases"))
         before = data.View(layout, delay(m, table.as_value(), total_time - 1 - time))
         ending = steps.last[total_time - 1]
-        return _Passes(delay(m, before.halves), ending & ~before.head, ending & before.head)
+        return _Passes(delay(m, before.odd_biases), ending & ~before.head, ending & before.head)
 
     def serve_lanes(
         self, m: Module, intake: Intake, array: Array, steps: _Steps, passes: _Passes
     ) -> None:
         """Feed each lane from its memory, and take its totals back there or to its answer."""
-        shape, datapath = self.shape, self.datapath
-        store_time, wire_stages = datapath.store_time, datapath.pipelining.wire_stages
-        storing, hidden_words = steps.stores[store_time - 1], shape.words - shape.beats
+        datapath, storing = self.datapath, steps.stores[self.datapath.store_time - 1]
         activations = Activations(m, datapath, passes.hidden_ends, storing)
-        answers = Answers(m, datapath, passes.head_ends, passes.halves)
-        stored = steps.stores[store_time - wire_stages]
-        place, _ = wrapping_counter(m, hidden_words, stored, "place", start=shape.beats)
-        place = delay(m, place, wire_stages)
-        banks = delay(m, intake.banks, datapath.pipelining.read_latency)
+        answers = Answers(m, datapath, passes.head_ends, passes.odd_biases)
+        place, buffers = self.store_address(m, steps), self.read_buffers(m, intake)
         gathered = []
         for lane, totals in enumerate(array.totals):
             m.submodules[f"lane{lane}"] = part = Module()
             word, store = activations.gather(part, totals), replica(part, storing)
-            x = self.lane_memory(part, intake, lane, steps.step, banks[lane], store, word, place)
-            m.d.comb += array.x[lane].eq(x)
+            write = self.lane_write(part, intake, lane, store, word, place)
+            buffer = delay(part, steps.sequencer.from_sample & buffers[lane], name="read_buffer")
+            memory = replace(self.memories["lane"], write=write)
+            address, latency = (
+                Cat(steps.sequencer.address, buffer),
+                datapath.pipelining.read_latency,
+            )
+            m.d.comb += array.x[lane].eq(memory.read(part, self.fabric, latency, address))
             gathered.append(answers.gather(part, totals))
         send_in_order(m, datapath, gathered, answers.done, self.due_at_result(m, intake), self.o)
 
-    def lane_memory(
-        self,
-        m: Module,
-        intake: Intake,
-        lane: int,
-        step: Any,
-        bank: Value,
-        store: Value,
-        activations: Value,
-        place: Value,
-    ) -> Value:
-        """Samples alternate between two banks. Activations lie after the sample in bank 0."""
-        word_width = address_width(self.shape.words)
-        word = Signal(word_width)
+    def store_address(self, m: Module, steps: _Steps) -> Value:
+        program, early = self.shape.program, self.datapath.pipelining.wire_registers
+        stored = steps.stores[self.datapath.store_time - early]
+        place, _ = wrapping_counter(m, program.stored_words, stored, "place", program.ring.first)
+        return delay(m, place, early) | program.ring.fixed
+
+    def read_buffers(self, m: Module, intake: Intake) -> Value:
+        """The buffer that each lane reads, in time with the sequencer's flags."""
+        time = self.datapath.address_time - 1
+        buffers = Signal.like(intake.buffers, reset_less=True)
+        with m.If(delay(m, intake.start, time) if time > 1 else 1):
+            m.d.sync += buffers.eq(intake.buffers)
+        return buffers
+
+    def lane_write(
+        self, m: Module, intake: Intake, lane: int, store: Value, activations: Value, place: Value
+    ) -> Write:
+        """Samples alternate between two buffers. Activations lie after the sample in buffer 0."""
+        word = Signal(self.shape.program.ring.width)
         m.d.comb += word.eq(Mux(store, place, intake.word))
-        write = Write(
-            delay(m, Cat(word, ~store & ~intake.banks[lane]), name="write_address"),
+        return Write(
+            delay(m, Cat(word, ~store & ~intake.buffers[lane]), name="write_address"),
             delay(m, Mux(store, activations, intake.data), name="write_data"),
-            delay(m, store | intake.writes[lane]).replicate(self.stores["lane"].columns),
+            delay(m, store | intake.writes[lane]).replicate(self.memories["lane"].tiling.columns),
         )
-        address = delay(m, Cat(step.word, step.from_sample & bank), name="read_address")
-        latency = self.datapath.pipelining.read_latency
-        return read_memory(m, self.fabric, self.stores["lane"], latency, address, write=write)
 
     def due_at_result(self, m: Module, intake: Intake) -> Value:
         """The number of answers, held on if the next frame starts before they are ready."""
-        overrun = self.shape.final_step + self.datapath.result_time - (self.shape.frame - 1)
+        overrun = self.shape.result_step - (self.shape.program.frame - 1)
         if overrun <= 0:
             return intake.due
         due = Signal.like(intake.due)

@@ -10,10 +10,10 @@ from xnorforge.hw.pipeline import delay, delay_flag, wrapping_counter
 
 
 class Intake(wiring.Component):
-    """Samples go to the lanes in turn, each into the bank that its lane is not reading.
+    """Samples go to the lanes in turn, each into the buffer that its lane is not reading.
 
     A frame starts as soon as the last has ended and any sample is waiting or under way, so a lone
-    sample never waits for company. Lanes with a sample then swap banks. Numbers of samples are
+    sample never waits for company. Lanes with a sample then swap buffers. Numbers of samples are
     thermometer codes: `due` is the number whose answers come from this frame.
 
     A sample takes `beats + 1` clocks, and `pause` refuses a beat in the next clock.
@@ -30,17 +30,17 @@ class Intake(wiring.Component):
                 "data": Out(array.simd),
                 "word": Out(range(shape.beats)),
                 "writes": Out(array.lanes),
-                "banks": Out(array.lanes),
+                "buffers": Out(array.lanes),
                 "start": Out(1),
                 "running": Out(1),
-                "step": Out(range(shape.frame)),
+                "step": Out(range(shape.program.frame)),
                 "due": Out(array.lanes),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        shape, lanes = self.shape, len(self.banks)
+        shape, lanes = self.shape, len(self.buffers)
         beat = receive(m, self.i, shape.inputs, shape.planes)
         taken = delay_flag(m, beat.accepted & beat.last, name="taken")
         lane = Signal(lanes, init=1)
@@ -57,7 +57,7 @@ class Intake(wiring.Component):
         m.d.sync += [
             waiting.eq(Mux(self.start, 0, waiting) | Mux(taken, lane, 0)),
             loaded.eq(Mux(taken, Cat(Const(1, 1), still_loaded), still_loaded)),
-            self.banks.eq(self.banks ^ Mux(self.start, waiting, 0)),
+            self.buffers.eq(self.buffers ^ Mux(self.start, waiting, 0)),
         ]
 
         filling_up = taken & Cat(Const(1, 1), loaded)[lanes - 1]
@@ -67,15 +67,15 @@ class Intake(wiring.Component):
         return m
 
     def run_frames(self, m: Module, loaded: Value) -> None:
-        shape = self.shape
-        batches = [*(Signal.like(loaded, name="batch") for _ in range(shape.lag)), self.due]
+        program = self.shape.program
+        batches = [*(Signal.like(loaded, name="batch") for _ in range(program.lag)), self.due]
         with m.If(self.start):
             for earlier, later in zip([loaded, *batches], batches, strict=False):
                 m.d.sync += later.eq(earlier)
         work = Cat(batch[0] for batch in [loaded, *batches[:-1]]).any()
 
-        step, at_end = wrapping_counter(m, shape.frame, self.running, "step")
-        near_end = delay_flag(m, step == shape.frame - 3)
+        step, at_end = wrapping_counter(m, program.frame, self.running, "step")
+        near_end = delay_flag(m, step == program.frame - 3)
         m.d.comb += self.step.eq(step)
         m.d.sync += [
             self.start.eq(work & ~self.start & (near_end | at_end | ~self.running)),

@@ -7,7 +7,8 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
-from xnorforge.hw.engine.shape import Datapath, address_width
+from xnorforge.hw.engine.program import address_width
+from xnorforge.hw.engine.shape import Datapath
 from xnorforge.hw.pipeline import delay, delay_flag, replica, serialise, stretch, wrapping_counter
 from xnorforge.hw.readout import maximum
 
@@ -15,13 +16,13 @@ from xnorforge.hw.readout import maximum
 class Answers:
     """The control that all lanes share. `ends` comes a clock before a head pass's totals."""
 
-    def __init__(self, m: Module, datapath: Datapath, ends: Value, halves: Value) -> None:
-        self.datapath, self.ends, self.halves = datapath, ends, halves
+    def __init__(self, m: Module, datapath: Datapath, ends: Value, odd_biases: Value) -> None:
+        self.datapath, self.ends, self.odd_biases = datapath, ends, odd_biases
         self.is_serial = datapath.score_time > datapath.total_time
         draining = stretch(m, ends, datapath.head.parts) if self.is_serial else ends
-        # Each lane registers `gathers`, and the wire stages delay `opens`.
+        # Each lane registers `gathers`, and the wire registers delay `opens`.
         self.gathers = delay_flag(m, draining, datapath.gather_time - datapath.score_time)
-        lead, self.opens = datapath.pipelining.wire_stages, Signal(init=1)
+        lead, self.opens = datapath.pipelining.wire_registers, Signal(init=1)
         counted = delay_flag(m, self.gathers, 1 - lead)
         part, final = wrapping_counter(m, datapath.head_parts, counted, "head_part")
         with m.If(counted):
@@ -34,7 +35,7 @@ class Answers:
         readout, head = self.datapath.readout, self.datapath.head
         scores, gathering = totals[: head.columns], replica(m, self.gathers)
         if readout.kind != "bits":
-            scores = [Cat(pair) for pair in zip(self.halves, scores, strict=True)]
+            scores = [Cat(pair) for pair in zip(self.odd_biases, scores, strict=True)]
         if readout.kind != "class":
             return self.fields(m, scores, gathering)
         part = Cat(score[: readout.width] for score in scores)
@@ -59,7 +60,7 @@ class Answers:
         score, column = maximum(m, scores)
         # The complements make each comparison a bare carry chain.
         not_best, not_previous = Signal(len(score), reset_less=True), delay(m, ~score)
-        opening = replica(m, self.opens, self.datapath.pipelining.wire_stages)
+        opening = replica(m, self.opens, self.datapath.pipelining.wire_registers)
         above_best = (score + not_best)[-1] | opening
         above_previous = (score + not_previous)[-1]
         wins = Signal()
@@ -81,9 +82,9 @@ def send_in_order(
     m.d.sync += pending.eq(Mux(done, due, pending >> 1))
     with m.If(pending[0]):
         m.d.sync += lane.eq(lane.rotate_left(1))
-    stages = datapath.pipelining.wire_stages
-    offers = [delay(m, Mux(lane[n], answer, 0), stages) for n, answer in enumerate(answers)]
+    clocks = datapath.pipelining.wire_registers
+    offers = [delay(m, Mux(lane[n], answer, 0), clocks) for n, answer in enumerate(answers)]
     m.d.comb += [
         o.payload.eq(delay(m, reduce(or_, offers), name="answer")),
-        o.valid.eq(delay_flag(m, pending[0], stages + 1)),
+        o.valid.eq(delay_flag(m, pending[0], clocks + 1)),
     ]

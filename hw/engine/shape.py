@@ -1,19 +1,29 @@
-"""An engine's dimensions, its program's format and its timing.
+"""An engine's dimensions and its timing.
 
-The program is one frame of steps, a clock each. Consecutive steps form passes, and a pass computes
-`pe` neurons for every lane. Times count from the clock in which the step counter shows a step.
+Times count from the clock in which the frame's counter shows a step.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from xnorforge.hw.array import ArrayShape
+from xnorforge.hw.engine.program import Program
 from xnorforge.hw.pipeline import Pipelining
 from xnorforge.hw.readout import Readout, maximum_latency
 
+#: Clocks to read the table of terms.
+TERM_LATENCY = 2
+#: Clocks between a lone sample's last beat and the first step of its frame.
+START_LATENCY = 3
 
-def address_width(count: int) -> int:
-    return (count - 1).bit_length()
+
+def pack(widths: Mapping[str, int], fields: Mapping[str, int]) -> int:
+    """An entry of a table, with the first field lowest."""
+    word = 0
+    for name, width in reversed(list(widths.items())):
+        word = word << width | int(fields.get(name, 0)) % (1 << width)
+    return word
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class Datapath:
     readout: Readout
     hidden: Drain
     head: Drain
+    several_terms: bool
 
     @property
     def parts_per_word(self) -> int:
@@ -59,11 +70,12 @@ class Datapath:
 
     @property
     def address_time(self) -> int:
-        return self.pipelining.read_latency + 1
+        """Counting terms and reading their table take clocks, if any job has several."""
+        return 2 + (2 + TERM_LATENCY) * self.several_terms
 
     @property
     def operand_time(self) -> int:
-        return self.address_time + self.pipelining.read_latency + self.pipelining.wire_stages
+        return self.address_time + self.pipelining.read_latency + self.pipelining.wire_registers
 
     @cached_property
     def total_time(self) -> int:
@@ -76,9 +88,11 @@ class Datapath:
 
     @property
     def score_time(self) -> int:
-        """The same for the head. Classes lie far apart, so their scores get a wire stage."""
+        """The same for the head. Classes lie far apart, so their scores get a wire register."""
         is_class = self.readout.kind == "class"
-        return self.total_time + (self.head.parts > 1 or (is_class and self.pipelining.wire_stages))
+        return self.total_time + (
+            self.head.parts > 1 or (is_class and self.pipelining.wire_registers)
+        )
 
     @property
     def gather_time(self) -> int:
@@ -101,67 +115,44 @@ class Datapath:
 
     @property
     def collect_latency(self) -> int:
-        return 2 + self.pipelining.wire_stages
+        return 2 + self.pipelining.wire_registers
 
 
 @dataclass(frozen=True)
 class EngineShape:
-    """A lane's memory holds `words` words: the sample's `beats`, then the hidden activations.
-
-    The program lists `steps` steps, and any more in the `frame` are idle. A batch's answers come
-    from step `final_step`, `lag` frames after the frame that read it. `shared_rows` is the number
-    of weight words if steps share them, and 0 if each has its own.
-    """
+    """A sample is `planes` planes of `inputs` bits."""
 
     datapath: Datapath
+    program: Program
     inputs: int
     planes: int
-    words: int
-    frame: int
-    steps: int
-    passes: int
-    shared_rows: int
-    final_step: int
-    lag: int
 
     @property
     def beats(self) -> int:
-        return self.planes * -(-self.inputs // self.datapath.array.simd)
+        return self.planes * self.program.jobs[0].words
 
     @property
     def lane_depth(self) -> int:
-        return 2 << address_width(self.words)
+        """Two buffers, of which one takes the next sample."""
+        return 2 << self.program.ring.width
+
+    @property
+    def result_step(self) -> int:
+        """When a frame's answers are whole, which may be after it has ended."""
+        return self.program.jobs[-1].end - 1 + self.datapath.result_time
 
     @property
     def latency(self) -> int:
         """Clocks from a lone sample's first beat to its answer."""
-        datapath = self.datapath
-        frames = self.lag * self.frame + self.final_step
-        return self.beats + 3 + frames + datapath.result_time + datapath.collect_latency
-
-    @cached_property
-    def step_fields(self) -> dict[str, int]:
-        """Which word to read, and whether from the sample; where the step stands in its pass.
-
-        `stores` is set n steps after a pass's last if that pass's part n completes a word.
-        """
-        doubles = any(column.doubles for column in self.datapath.array.columns)
-        return {
-            "word": address_width(self.words),
-            "from_sample": 1,
-            "first": 1,
-            "last": 1,
-            "stores": int(self.words > self.beats),
-            "double": int(doubles),
-            "row": address_width(self.shared_rows or 1),
-        }
+        waited = self.beats + START_LATENCY + self.program.lag * self.program.frame
+        return waited + self.result_step + self.datapath.collect_latency
 
     @cached_property
     def pass_fields(self) -> dict[str, int]:
-        """Scores count in halves, so the head's columns have one more bit of bias, in `halves`."""
+        """The array counts whole matches. A score's unit is half of one, which `odd_biases` add."""
         datapath = self.datapath
         return {
             "biases": sum(column.width for column in datapath.array.columns),
-            "halves": 0 if datapath.readout.kind == "bits" else datapath.head.columns,
+            "odd_biases": 0 if datapath.readout.kind == "bits" else datapath.head.columns,
             "head": 1,
         }

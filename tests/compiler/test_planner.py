@@ -3,12 +3,12 @@ import pytest
 from bench.designs import random_network
 from xnorforge import AxiCore, compile_model
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.compiler.cost import estimate
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.device import DEVICES
+from xnorforge.compiler.estimate import estimate
+from xnorforge.compiler.export.stock_cost import stock_estimate
+from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.planning.planner import choose_outline, choose_plan
 from xnorforge.compiler.planning.target import Target
-from xnorforge.compiler.stock_cost import stock_estimate
 
 UP5K, ECP5 = DEVICES["up5k"], DEVICES["ecp5-25"]
 TFC = random_network((784, 64, 64, 64, 10))

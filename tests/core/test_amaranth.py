@@ -36,7 +36,7 @@ SAMPLES = 16
 def exchange(core, codes):
     """The bytes of the answers, and the latency of the first. Later ones meet gaps and stalls."""
     axi, received, clocks = core.component(), bytearray(), []
-    draw, size = random.Random(0), core.shape.drain.sink // 8
+    draw, size = random.Random(0), core.shape.gears_out.sink // 8
 
     async def send(sim):
         for byte in core.design.image or b"":

@@ -3,7 +3,7 @@ import pytest
 
 from bench.designs import random_codes, random_network
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.device import DEVICES
+from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.plan import Plan
 from xnorforge.model.golden import evaluate
 from xnorforge.sim.bulk import run_samples

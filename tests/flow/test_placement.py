@@ -12,7 +12,7 @@ from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.device import DEVICES
+from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.plan import Plan
 
 BOARD = BOARDS["icebreaker"]

@@ -12,8 +12,8 @@ from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.nextpnr import router_progress
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
-from xnorforge.compiler.device import DEVICES
-from xnorforge.compiler.stores import BLOCK_SHAPES
+from xnorforge.compiler.families import DEVICES
+from xnorforge.compiler.memories import BLOCK_SHAPES
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.tile import BLOCK, Tile, Write
 from xnorforge.sim.netlist import cell_models, netlist_verilog

@@ -11,13 +11,13 @@ from bench.designs import random_network
 from tests.formal.checker import anything, check_stream
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
-from xnorforge.hw.axi.gearbox import Gearbox, Gears
 from xnorforge.hw.axi.wrapper import AxiShape, AxiWrapper
 from xnorforge.hw.core import Core, WholeSample
 from xnorforge.hw.engine.intake import Intake
 from xnorforge.hw.engine.results import send_in_order
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.pairs import count_matches, count_unequal, halves, pair_bit
+from xnorforge.hw.gearbox import Gearbox, Gears
+from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides
 from xnorforge.hw.pipeline import delay, delay_flag, wrapping_counter
 from xnorforge.hw.popcount import Trees, tree_shape
 from xnorforge.hw.queue import AnswerQueue
@@ -54,12 +54,12 @@ def engine(lag=0):
     m.submodules.intake = intake = Intake(shape)
     o = stream.Signature(1, always_ready=True).create()
     reading, answers = intake.running & (intake.step == 0), []
-    for bank, write in zip(intake.banks, intake.writes, strict=True):
+    for buffer, write in zip(intake.buffers, intake.writes, strict=True):
         memory, results = Signal(2), Signal(lag + 1)
         with m.If(write & (intake.word == 0)):
-            m.d.sync += memory.bit_select(~bank, 1).eq(intake.data[0])
+            m.d.sync += memory.bit_select(~buffer, 1).eq(intake.data[0])
         with m.If(reading):
-            m.d.sync += results.eq(Cat(memory.bit_select(bank, 1), results))
+            m.d.sync += results.eq(Cat(memory.bit_select(buffer, 1), results))
         answers.append(results[-1])
     send_in_order(m, shape.datapath, answers, reading, intake.due, o)
 
@@ -140,8 +140,8 @@ def popcount(pairs, level_budget):
     m = Module()
     x, w = anything(m, 2 * pairs), anything(m, 2 * pairs)
     trees = Trees(m, Fabric(), tree_shape(pairs, level_budget))
-    bits = delay(m, pair_bit(*halves(m, x), *halves(m, w)))
-    count = count_matches(trees, list(bits), count_unequal(trees, *halves(m, x)))
+    bits = delay(m, pair_bit(*pair_sides(m, x), *pair_sides(m, w)))
+    count = count_matches(trees, list(bits), count_unequal(trees, *pair_sides(m, x)))
     latency = 1 + trees.shape.latency
     wanted = delay(m, (sum(~(x ^ w)) + sum(w[0::2] ^ w[1::2]))[:6], latency)
     with m.If(delay_flag(m, 1, latency)):

@@ -11,8 +11,8 @@ from tests.formal import blocks
 from tests.formal.sby import verdict
 from xnorforge.hw import popcount
 from xnorforge.hw.axi.framer import Framer
-from xnorforge.hw.axi.gearbox import Gearbox
 from xnorforge.hw.engine.intake import Intake
+from xnorforge.hw.gearbox import Gearbox
 from xnorforge.hw.queue import AnswerQueue
 
 PROOFS = {

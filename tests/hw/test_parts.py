@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.pairs import count_matches, count_unequal, halves, pair_bit, surplus
+from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides, surplus
 from xnorforge.hw.pipeline import delay, named
 from xnorforge.hw.popcount import Trees, tree_shape
 from xnorforge.hw.readout import maximum, maximum_latency
@@ -46,8 +46,8 @@ def test_the_pair_identity_holds_in_all_sixteen_cases():
 def test_the_tree_counts_matches_with_the_stated_latency(pairs, level_budget):
     m, x, w = Module(), Signal(2 * pairs), Signal(2 * pairs)
     trees = Trees(m, Fabric(), tree_shape(pairs, level_budget))
-    bits = delay(m, pair_bit(*halves(m, x), *halves(m, w)))
-    count = count_matches(trees, list(bits), count_unequal(trees, *halves(m, x)))
+    bits = delay(m, pair_bit(*pair_sides(m, x), *pair_sides(m, w)))
+    count = count_matches(trees, list(bits), count_unequal(trees, *pair_sides(m, x)))
 
     random = np.random.default_rng(pairs)
     # Each kind of pair repeated all along drives every adder to its limits.

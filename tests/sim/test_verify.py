@@ -5,11 +5,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from bench.designs import random_codes, random_design, random_network
+from bench.designs import random_codes, random_network
+from bench.plans import random_design
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.files import core_verilog
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine, Unrolled
 from xnorforge.hw import queue
 from xnorforge.model import native
 from xnorforge.model.network import Layer
@@ -20,7 +22,7 @@ from xnorforge.tools.cli import main
 from xnorforge.tools.options import core as core_options
 
 SMALL = random_network((40, 12, 5))
-SMALL_PLAN = Plan("up5k", "engine", simd=16, pe=3, lanes=2)
+SMALL_PLAN = Plan("up5k", (Engine(layers=2, simd=16, pe=3, lanes=2),))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -29,7 +31,7 @@ def test_random_shapes_and_foldings_are_exact_in_answers_and_timing(seed):
     assert verify(random_design(seed), width=width).faults == ()
 
 
-@pytest.mark.parametrize("plan", [SMALL_PLAN, Plan("ecp5-25", "unrolled", 40)], ids=str)
+@pytest.mark.parametrize("plan", [SMALL_PLAN, Plan("ecp5-25", (Unrolled(layers=2),))], ids=str)
 def test_neurons_that_are_always_on_or_off(plan):
     (layer,) = SMALL.layers
     thresholds = layer.thresholds.copy()
@@ -40,7 +42,7 @@ def test_neurons_that_are_always_on_or_off(plan):
 
 
 def test_one_lane_that_waits_for_its_input_keeps_its_predicted_rate():
-    design = compile_network(random_network((200, 1), "bits"), Plan("up5k", "engine", simd=8))
+    design = compile_network(random_network((200, 1), "bits"), Plan("up5k", (Engine(simd=8),)))
     assert verify(design).faults == ()
 
 
@@ -57,7 +59,7 @@ def test_made_inputs_lie_on_both_sides_of_every_threshold(bits):
 def test_a_wrong_rom_bit_is_named_and_fails_the_command(tmp_path, capsys, monkeypatch):
     def with_one_bit_wrong(network, plan):
         design = compile_network(network, SMALL_PLAN)
-        design.roms["weights"][1] ^= 1 << 5
+        design.roms[0]["weights"][1] ^= 1 << 5
         return design
 
     monkeypatch.setattr(core_options, "compile_network", with_one_bit_wrong)

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from xnorforge.base.outputs import marked_with, require_writable, write_outputs
 from xnorforge.boards.manifest import Build
 from xnorforge.model.native import fingerprint
-from xnorforge.tools.report.figures import resources, stages
+from xnorforge.tools.report.figures import pipeline, resources
 from xnorforge.tools.report.tradeoff import tradeoff
 
 REPORT = "report.html"
@@ -34,7 +34,7 @@ def write_report(build: Build, force: bool = False) -> None:
         network=build.network,
         design=design,
         model_hash=fingerprint(build.network).hex(),
-        stages=stages(design),
+        stages=pipeline(design),
         resources=resources(design, build.facts),
         chart=tradeoff(design, build.clock_hz),
     )

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from xnorforge.compiler.cost import link_cells
 from xnorforge.compiler.design import Design
-from xnorforge.compiler.schedule import Schedule
+from xnorforge.compiler.estimate import link_cells
 
 
-class Stage(NamedTuple):
-    """`work` gives the clocks for each inference that the stage spends on each of its jobs."""
+class Unit(NamedTuple):
+    """`work` gives the clocks for each inference that it spends on each of its jobs."""
 
     name: str
     detail: str
@@ -28,23 +27,21 @@ class Resource(NamedTuple):
     available: int
 
 
-def stages(design: Design) -> list[Stage]:
-    """The core's stages, which all work at once. The busiest is the bottleneck."""
-    plan, ports, first = design.plan, design.ports, design.outline.first
+def pipeline(design: Design) -> list[Unit]:
+    """The core's ports and stages, which all work at once. The busiest is the bottleneck."""
+    plan, ports = design.plan, design.ports
     sizes = [f"{inputs} x {neurons}" for inputs, neurons in pairwise(design.network.widths)]
     layers = [f"layer {number} ({size})" for number, size in enumerate(sizes, 1)]
-    if isinstance(first, Schedule):
-        work = {name: job.length / plan.lanes for name, job in zip(layers, first.jobs, strict=True)}
-        middle = [Stage("Engine", f"{plan.pe} PE x {plan.simd} SIMD x {plan.lanes} lanes", work)]
-    else:
-        middle = [Stage(name.capitalize(), "unrolled", {"all neurons": 1}) for name in layers]
-        if first is not None:
-            middle[0] = Stage(middle[0].name, f"{plan.simd} SIMD", {"all neurons": ports.beats})
-    return [
-        Stage("Input", f"{ports.beats} x {ports.input_width} bits", {"beats": ports.beats}),
-        *middle,
-        Stage("Output", f"1 x {ports.output_width} bits", {"beats": 1}),
-    ]
+    units = [Unit("Input", f"{ports.beats} x {ports.input_width} bits", {"beats": ports.beats})]
+    for stage, outline, run in zip(
+        plan.stages, design.outline.stages, plan.split(layers), strict=True
+    ):
+        work = dict(zip(run, outline.work, strict=True))
+        if sum(outline.work) <= outline.cycles and len(run) > 1:
+            units.append(Unit(stage.kind.capitalize(), str(stage), work))
+        else:  # its layers do not take turns
+            units += [Unit(name.capitalize(), str(stage), {name: n}) for name, n in work.items()]
+    return [*units, Unit("Output", f"1 x {ports.output_width} bits", {"beats": 1})]
 
 
 def resources(design: Design, facts: Mapping[str, Any]) -> list[Resource]:

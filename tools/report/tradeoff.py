@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorforge.base.errors import CheckError
-from xnorforge.compiler.cost import estimate, link_cells
 from xnorforge.compiler.design import Design
+from xnorforge.compiler.estimate import estimate, link_cells
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
 from xnorforge.compiler.planning.target import Target

@@ -10,7 +10,7 @@ from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.flow.options import MARGIN
 from xnorforge.boards.flow.pll import fastest_clock
 from xnorforge.boards.protocol import allowed_bauds, link_rate
-from xnorforge.compiler.cost import estimate
+from xnorforge.compiler.estimate import estimate
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
 from xnorforge.compiler.planning.target import Target

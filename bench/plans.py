@@ -1,0 +1,66 @@
+"""Small random designs, of every kind of stage, encoder and head. The tests share them."""
+
+import random
+from collections.abc import Sequence
+
+from bench.designs import HEADS, random_network
+from xnorforge.compiler.design import Design, compile_network
+from xnorforge.compiler.lowering import Affine, lower
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine, Stage, Streamed, Unrolled
+
+# How a design begins. A chain goes on with stages of any kind.
+FORMS = ("engine", "chain", "streamed", "engine", "unrolled", "chain", "engine")
+
+
+def random_design(seed: int, small: bool = False) -> Design:
+    """A `small` one has half the widths and at most three layers, and compiles sooner."""
+    draw = random.Random(seed)
+    form, head = FORMS[seed % len(FORMS)], HEADS[seed % len(HEADS)]
+    bits = None if form == "unrolled" else draw.choice([None, None, None, 1, 3])
+    depth = draw.randint(1 if form in ("engine", "unrolled") else 2, 5 - 2 * small)
+    # Very narrow layers are rare, as they hide the faults of those before them.
+    widths = [draw.choices([1, 5, 24, 67], [1, 1, 4, 4])[0]]
+    widths += draw.choices([1, 2, 7, 16, 21, 33], [1, 1, 4, 4, 4, 4], k=depth - 1)
+    widths.append(draw.choice([1, 2, 5, 10, 13]))
+    widths = [-(-width // (1 + small)) for width in widths]
+    network = random_network(widths, head, bits, draw.random() < 0.5, seed)
+
+    stages = _random_stages(draw, form, lower(network), 20 // (1 + small))
+    reloadable = all(stage.can_reload for stage in stages) and draw.random() < 0.2
+    plan = Plan(draw.choice(["up5k", "ecp5-25"]), stages, draw.random() < 0.3, reloadable)
+    return compile_network(network, plan)
+
+
+def _random_stages(
+    draw: random.Random, form: str, layers: Sequence[Affine], most_pairs: int
+) -> tuple[Stage, ...]:
+    stages: list[Stage] = []
+    while layers:
+        kind, count = "unrolled" if stages else form, len(layers)
+        if form == "chain":
+            kinds = ["engine", "engine"] + ["streamed"] * (len(layers[0].weights) == 1)
+            kind = draw.choice(kinds + ["unrolled"] * (layers[0].input_planes == 1))
+            count = draw.randint(1, count - (not stages))
+        simd = 2 * draw.randint(1, most_pairs)
+        if kind == "engine":
+            stages.append(_random_engine(draw, layers[:count], simd))
+        else:
+            stages.append(Streamed(simd=simd) if kind == "streamed" else Unrolled(layers=count))
+        layers = layers[stages[-1].layers :]
+    return tuple(stages)
+
+
+def _random_engine(draw: random.Random, layers: Sequence[Affine], simd: int) -> Engine:
+    pe, answers = draw.randint(1, 7), layers[-1].readout.kind
+    head_width = pe if answers == "bits" else draw.choice([n for n in (1, 2, 4) if n <= pe])
+    head_drain = draw.randint(1, pe // head_width) if answers == "class" else 1
+    return Engine(
+        layers=len(layers),
+        simd=simd,
+        pe=pe,
+        lanes=draw.randint(1, 4),
+        head_pe=head_width * head_drain,
+        drain=max(-(-pe // simd), draw.choice([1, draw.randint(1, pe)])),
+        head_drain=head_drain,
+    )

@@ -1,0 +1,92 @@
+"""The logic cells and carry chains of the gateware that several kinds of stage use."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from xnorforge.compiler.families.family import Family
+from xnorforge.hw.array import ArrayShape
+from xnorforge.hw.carry import chains
+from xnorforge.hw.families import FABRICS
+from xnorforge.hw.gearbox import Gears
+from xnorforge.hw.popcount import TreeShape
+from xnorforge.hw.readout import QUICK_ROUND, Readout, rounds
+
+#: Cells by the part of a design that they are in, before a family's factors correct each part.
+Parts = dict[str, float]
+#: The counters of a FIFO or a gearbox.
+COUNTER_CELLS = 40
+#: Cells for each bit that a gearbox may offer, if it has a choice.
+CHOICE_CELLS = 0.8
+
+
+@dataclass(frozen=True)
+class StockCounts:
+    """What stock tools build otherwise than our flow does.
+
+    They wire up both ends of `chains`, pack adders with `shared_carries` badly, and merge `copies`
+    of a register.
+    """
+
+    chains: int = 0
+    shared_carries: int = 0
+    copies: int = 0
+
+
+@cache
+def adder_cells(tree: TreeShape, family: Family) -> float:
+    """A tree above its full adders."""
+    return sum(family.adder_cells(level) for level in tree.levels)
+
+
+def count_cells(tree: TreeShape, family: Family) -> float:
+    return tree.bits + 2 * tree.leaves + adder_cells(tree, family)
+
+
+def array_cells(array: ArrayShape, family: Family) -> float:
+    accumulators = sum(map(family.accumulator_cells, array.columns))
+    # The count of unequal pairs is one more tree, without the last adder.
+    counts = (len(array.columns) + 1) * count_cells(array.tree, family)
+    return array.lanes * (counts - array.tree.levels[-1].widths[0] + accumulators)
+
+
+@cache
+def maximum_cells(count: int, width: int, family: Family) -> float:
+    cells = 0.0
+    for contenders, size in rounds(count):
+        comparisons = contenders * (size - 1) / 2
+        # In a large round the scores wait inside the comparators' carry cells.
+        held = contenders * width * (size <= QUICK_ROUND) * family.register_cells
+        cells += comparisons * (width + 3) + contenders * 2
+        cells += (held + contenders * width / 2) * (size < count)
+    return cells
+
+
+def answer_cells(readout: Readout, family: Family) -> float:
+    return maximum_cells(readout.count, readout.width, family) if readout.kind == "class" else 0
+
+
+def gearbox_cells(gears: Gears, family: Family) -> float:
+    if not gears.shifts:
+        return 0
+    offered = sum(min(level, gears.sink) for level in set(gears.levels))
+    choosing = CHOICE_CELLS * offered * (len(set(gears.levels)) > 1)
+    return COUNTER_CELLS + max(gears.levels) * family.register_cells + choosing
+
+
+def tree_chains(tree: TreeShape, family: Family) -> int:
+    longest = FABRICS[family.name].longest_chain
+    return sum(len(list(chains(level.widths, longest))) for level in tree.levels)
+
+
+def array_chains(array: ArrayShape, family: Family) -> int:
+    accumulators = sum(1 + column.doubles for column in array.columns)
+    trees = (len(array.columns) + 1) * tree_chains(array.tree, family) - 1
+    return array.lanes * (trees + accumulators)
+
+
+def maximum_chains(count: int) -> int:
+    return sum(contenders * (size - 1) // 2 for contenders, size in rounds(count))
+
+
+def answer_chains(readout: Readout) -> int:
+    return maximum_chains(readout.count) if readout.kind == "class" else 0

@@ -1,0 +1,57 @@
+"""How many logic cells a design takes in the flow of `build`, carry cells included."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from xnorforge.compiler.cells import Parts, gearbox_cells
+from xnorforge.compiler.memories import memory_cells
+from xnorforge.compiler.outline import Outline
+from xnorforge.hw.link.format import GENERATOR_TAPS
+
+# The counters of a section's queue.
+QUEUE_CELLS = 50
+# The loader's counters, and what the link spends on passing it weights.
+LOADER_CELLS = 80
+WEIGHTS_CRC_CELLS = 40
+
+
+class Estimate(NamedTuple):
+    luts: int
+    brams: int
+    sprams: int
+
+
+def estimate(outline: Outline) -> Estimate:
+    return Estimate(round(core_cells(outline)), outline.brams, outline.sprams)
+
+
+def core_cells(outline: Outline) -> float:
+    return corrected(parts(outline), outline.family.own_flow.factors)
+
+
+def corrected(counted: Parts, factors: Mapping[str, float]) -> float:
+    return sum(cells * factors[part] for part, cells in counted.items())
+
+
+def link_cells(outline: Outline) -> int:
+    """The serial link, its self-test, and the clock and reset of a board."""
+    # A beat fills one register. An answer fills another, and joins a checksum.
+    ports = max(outline.input_width, *GENERATOR_TAPS) + outline.stages[-1].output_width * 3 // 2
+    return outline.family.link_cells + ports + WEIGHTS_CRC_CELLS * outline.plan.loads_weights
+
+
+def parts(outline: Outline) -> Parts:
+    """By a count of what the gateware asks for."""
+    family = outline.family
+    counted = dict.fromkeys(family.own_flow.factors, 0.0)
+    for stage in outline.stages:
+        for part, cells in stage.cells(family).items():
+            counted[part] += cells
+    for section in outline.sections:
+        beat = outline.stages[section.start].input_width
+        counted["fixed"] += QUEUE_CELLS + beat * family.register_cells
+    for *_, memory, tiling in outline.memories:
+        counted[memory.part] += memory_cells(memory, tiling)
+    counted["memories"] += sum(gearbox_cells(joint, family) for joint in outline.joints)
+    counted["control"] += LOADER_CELLS * outline.plan.loads_weights
+    return counted

@@ -1,0 +1,57 @@
+"""The iCE40: a register takes a whole cell, and cells are what runs out."""
+
+from xnorforge.compiler.device import Device
+from xnorforge.compiler.families.family import Family, Flow
+from xnorforge.hw import ice40
+from xnorforge.hw.array import Column
+from xnorforge.hw.pipeline import Pipelining
+from xnorforge.hw.popcount import Level
+
+OWN_FACTORS = {
+    "array": 0.96,
+    "unrolled": 0.98,
+    "lanes": 1.35,
+    "control": 0.56,
+    "fixed": 0.53,
+    "biases": 0.49,
+    "memories": 1.06,
+}
+STOCK_FACTORS = {
+    "array": 0.98,
+    "unrolled": 0.89,
+    "lanes": 1.43,
+    "control": 1.39,
+    "fixed": 0.66,
+    "biases": 0.88,
+    "memories": 1.0,
+    "chain ends": 1.75,
+    "merged copies": 1.6,
+    "converters": 0.78,
+}
+
+
+class Ice40(Family):
+    name = "ice40"
+    devices = (
+        Device("hx1k", name, 1280, 16, 150),
+        Device("hx8k", name, 7680, 32, 150),
+        Device("up5k", name, 5280, 30, 90, sprams=4),
+    )
+    pipelining = Pipelining(read_latency=1, wire_registers=0, level_budget=11)
+    own_flow, stock_flow = Flow(0.96, OWN_FACTORS), Flow(0.92, STOCK_FACTORS)
+
+    block_shapes, spram_shape = ice40.BLOCK_SHAPES, ice40.SPRAM_SHAPE
+    deepest_logic_fifo = 4
+
+    register_cells, link_cells = 1, 355
+    # Unrolled neurons share four kinds of carry, and nextpnr packs one adder of each kind well.
+    chain_end_cells, shared_carry_cells = 0, 1
+
+    def adder_cells(self, level: Level) -> float:
+        return level.carries + sum(level.widths) + level.spare_width * level.registered
+
+    def accumulator_cells(self, column: Column) -> int:
+        return (2 + column.doubles) * column.width
+
+    def fifo_cells(self, width: int, depth: int) -> float:
+        return 2 * width * (depth if depth <= self.deepest_logic_fifo else 1)

@@ -1,0 +1,143 @@
+"""One array that runs several layers in turn, for a batch of samples at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from amaranth.lib import wiring
+
+from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.families.family import Family
+from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.memories import Memory, MemoryKind
+from xnorforge.compiler.stages.arrays import column_for
+from xnorforge.compiler.stages.engine.candidates import EngineCandidates
+from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts
+from xnorforge.compiler.stages.engine.roms import engine_roms
+from xnorforge.compiler.stages.engine.schedule import schedule
+from xnorforge.compiler.stages.stage import Candidate, Roms, Setting, Stage, StageOutline
+from xnorforge.hw.array import ArrayShape
+from xnorforge.hw.engine.engine import EngineLayers
+from xnorforge.hw.engine.shape import START_LATENCY, TERM_LATENCY, Datapath, Drain, EngineShape
+from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.memory import TiledMemory
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine(Stage):
+    """An array of `pe` neurons by `lanes` samples by `simd` synapses.
+
+    Its first `head_pe` columns compute its last layer. A pass's results leave it over `drain`
+    clocks, or over `head_drain` clocks if they are classes. With `spram`, a host loads its weights
+    into the chip's SPRAM.
+    """
+
+    kind, can_reload = "engine", True
+
+    simd: int
+    pe: int = 1
+    lanes: int = 1
+    head_pe: int = 1
+    drain: int = 1
+    head_drain: int = 1
+    spram: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require(self.simd % 2 == 0, "inputs come in pairs, so simd must be even")
+        self.require(max(self.head_pe, self.drain) <= self.pe, "head_pe or drain exceeds pe")
+        self.require(self.head_pe % self.head_drain == 0, "head_drain must divide head_pe")
+        fits = self.layers == 1 or self.pe <= self.drain * self.simd
+        self.require(fits, "pe / drain activations a clock must fit in a word of simd")
+
+    def __str__(self) -> str:
+        return f"engine of {self.pe} PE x {self.simd} SIMD x {self.lanes} lanes"
+
+    @property
+    def uses_spram(self) -> bool:
+        return self.spram
+
+    @property
+    def buses(self) -> tuple[int, int]:
+        return self.simd * self.pe, self.simd * self.lanes
+
+    @classmethod
+    def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
+        for spram in (False, True) if setting.device.sprams else (False,):
+            yield from EngineCandidates(layers, setting, spram, partial(cls, layers=len(layers)))
+
+    def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
+        readout, head = layers[-1].readout, Drain(self.head_pe, self.head_drain)
+        self.require(setting.device.sprams or not self.spram, "the chip has no SPRAM")
+        if readout.kind == "class":
+            # A class's index is its part's number followed by its column's.
+            numbered = head.width >= readout.count or head.width.bit_count() == 1
+            self.require(numbered, "head_pe / head_drain must be a power of 2, or hold every class")
+        else:
+            self.require(head.parts == 1, "only classes can have a head_drain")
+
+        # Where a hidden layer leaves columns spare, they hold a count with no bias to centre it.
+        uneven = [layer.most_matches for layer in layers[:-1] if layer.neurons % self.pe]
+        least = max([1, *uneven]).bit_length() + 1
+        columns = (column_for(layers, least),) * self.head_pe
+        columns += (column_for(layers[:-1], least),) * (self.pe - self.head_pe)
+        pipelining = setting.family.pipelining
+        lead = pipelining.wire_registers
+        array = ArrayShape(self.simd, self.lanes, columns, pipelining.level_budget, lead, lead)
+        several_terms = any(len(layer.terms) > 1 for layer in layers)
+        hidden = Drain(self.pe, self.drain)
+        datapath = Datapath(array, pipelining, readout, hidden, head, several_terms)
+        program = schedule(layers, datapath, setting.low_latency, pace)
+        shape = EngineShape(datapath, program, layers[0].inputs, layers[0].input_planes)
+        return EngineOutline(shape, self.spram, setting.reloadable)
+
+
+class EngineOutline(StageOutline):
+    takes_beats = True
+
+    def __init__(self, shape: EngineShape, spram: bool, reloadable: bool) -> None:
+        self.shape, self.spram, self.reloadable = shape, spram, reloadable
+        array, program = shape.datapath.array, shape.program
+        self.input_width, self.output_width = array.simd, shape.datapath.readout.output_width
+        self.batch, self.cycles = array.lanes, program.frame // array.lanes
+        self.latency, self.refusals = shape.latency, program.stored_words + START_LATENCY
+
+    def under_way(self, later: int, pace: int) -> int:
+        # At full rate a sample may wait a whole frame for its turn, then for the lanes before it.
+        frame = self.shape.program.frame
+        longest_stay = frame + self.latency - self.shape.beats + self.batch + later
+        return self.batch * -(-longest_stay // frame) - 1
+
+    @property
+    def work(self) -> list[float]:
+        return [job.length / self.batch for job in self.shape.program.jobs]
+
+    @property
+    def memories(self) -> dict[str, Memory]:
+        shape, program, datapath = self.shape, self.shape.program, self.shape.datapath
+        kind: MemoryKind = "loaded" if self.reloadable else "rom"
+        row_width = datapath.array.simd * len(datapath.array.columns)
+        clocks = datapath.pipelining.read_latency
+        memories = {
+            "weights": Memory(row_width, program.rows, "spram" if self.spram else kind, clocks),
+            "passes": Memory(sum(shape.pass_fields.values()), program.passes, kind, part="biases"),
+            "lane": Memory(datapath.array.simd, shape.lane_depth, "ram", copies=self.batch),
+        }
+        if datapath.several_terms:
+            width = sum(program.term_fields.values())
+            memories["terms"] = Memory(width, program.terms, clocks=TERM_LATENCY, part="biases")
+        return memories
+
+    def roms(self, layers: Sequence[Affine]) -> Roms:
+        return engine_roms(layers, self.shape)
+
+    def cells(self, family: Family) -> Parts:
+        return engine_cells(self.shape, family)
+
+    def stock_counts(self, family: Family) -> StockCounts:
+        return engine_stock_counts(self.shape, family)
+
+    def components(
+        self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
+    ) -> list[wiring.Component]:
+        return [EngineLayers(self.shape, memories, fabric)]

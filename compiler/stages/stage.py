@@ -1,0 +1,138 @@
+"""What every kind of stage provides. A stage computes a run of neighbouring layers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import ClassVar, NamedTuple
+
+from amaranth.lib import wiring
+
+from xnorforge.base.errors import InputError
+from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.device import Device
+from xnorforge.compiler.families import FAMILIES
+from xnorforge.compiler.families.family import Family
+from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.memories import Memory
+from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.memory import TiledMemory
+
+Roms = dict[str, list[int]]
+
+
+class Setting(NamedTuple):
+    """What all the stages of a plan have in common. `Plan` explains the fields."""
+
+    device: Device
+    low_latency: bool = False
+    reloadable: bool = False
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.device.family]
+
+
+class Size(NamedTuple):
+    cycles: float
+    latency: int
+    luts: float
+    brams: int
+
+
+class Candidate(NamedTuple):
+    """A stage, with a size that it cannot beat.
+
+    One that has `refine` is rough: it stands for all the candidates which that lists.
+    """
+
+    bound: Size
+    stage: "Stage"
+    refine: Callable[[], Iterable["Candidate"]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage(ABC):
+    """The choices for the next `layers` layers. Each field is a flag, or a count from 1 up."""
+
+    kind: ClassVar[str]
+    #: Whether its weights lie in memories that a host can fill.
+    can_reload: ClassVar[bool] = False
+
+    layers: int = 1
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.type is bool:
+                self.require(isinstance(value, bool), f"{field.name} must be True or False")
+            else:
+                whole = type(value) is int and value >= 1
+                self.require(whole, f"{field.name} must be a whole number from 1 up")
+
+    def require(self, rule: object, message: str) -> None:
+        if not rule:
+            raise InputError(f"cannot build {self!r}: {message}")
+
+    @property
+    def uses_spram(self) -> bool:
+        return False
+
+    @property
+    def buses(self) -> tuple[int, int]:
+        """The wires that cross the whole stage, one way and the other."""
+        return 0, 0
+
+    @classmethod
+    @abstractmethod
+    def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
+        """The stages of this kind that are worth weighing for these layers. There may be none."""
+
+    @abstractmethod
+    def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> "StageOutline":
+        """Refuses what it cannot compute. Samples come every `pace` clocks at best."""
+
+
+class StageOutline(ABC):
+    """A stage's dimensions and timing, without its contents."""
+
+    #: Whether it takes a sample in beats and can refuse them. If not, it takes one in any clock.
+    takes_beats: bool
+    input_width: int
+    output_width: int
+    cycles: int
+    #: Clocks from a lone sample's first beat to its answer.
+    latency: int
+    #: It works on this many samples at once, and answers them in a burst.
+    batch: int = 1
+    #: Clocks of each batch in which it refuses beats, beyond one for each sample.
+    refusals: int = 0
+
+    def under_way(self, later: int, pace: int) -> int:
+        """The most samples that it must have begun, if each needs `later` clocks after it."""
+        return -(-(self.latency + later) // pace)
+
+    @property
+    def memories(self) -> dict[str, Memory]:
+        return {}
+
+    def roms(self, layers: Sequence[Affine]) -> Roms:
+        """The contents of those `memories` that it does not fill itself."""
+        return {}
+
+    @property
+    @abstractmethod
+    def work(self) -> list[float]:
+        """The clocks of an inference that it spends on each of its layers."""
+
+    @abstractmethod
+    def cells(self, family: Family) -> Parts:
+        """Without those of its memories."""
+
+    @abstractmethod
+    def stock_counts(self, family: Family) -> StockCounts: ...
+
+    @abstractmethod
+    def components(
+        self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
+    ) -> list[wiring.Component]:
+        """A chain of them, each with the streams `i` and `o`."""
