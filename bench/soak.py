@@ -40,7 +40,7 @@ def soak_rows() -> Iterator[dict[str, Any]]:
         for seed, (simulator, image) in enumerate(bank, first):
             samples = math.ceil(INFERENCES * shares[seed] / sum(shares))
             total = totals.setdefault(FORMS[seed % len(FORMS)], Counter())
-            total.update(_soak(simulator, image, samples, seed))
+            total.update(soak(simulator, image, samples, seed))
             total["with a width converter"] += cores[seed].shape.converts
     for form, total in totals.items():
         yield {"form": form, **total}
@@ -48,7 +48,7 @@ def soak_rows() -> Iterator[dict[str, Any]]:
         raise CheckError("the soak found faults")
 
 
-def _soak(simulator: Simulator, image: bytes, samples: int, seed: int) -> dict[str, int]:
+def soak(simulator: Simulator, image: bytes, samples: int, seed: int) -> dict[str, int]:
     network = simulator.design.network
     at_full_rate = random_codes(network, BATCHES_TO_TIME * simulator.design.batch, seed)
     *_, late = check_timing(simulator.core, run_samples(simulator, at_full_rate, image=image))

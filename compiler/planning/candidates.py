@@ -1,6 +1,7 @@
 """The plans worth weighing: a stage of any kind, and the layers that it leaves unrolled."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from xnorforge.compiler.lowering import Affine
@@ -33,6 +34,10 @@ class Chain(NamedTuple):
 
 def chains(layers: Sequence[Affine], setting: Setting, most_cells: float) -> Iterator[Chain]:
     kinds = [kind for kind in KINDS.values() if kind.can_reload or not setting.reloadable]
+
+    def within(cells: float) -> Setting:
+        return setting._replace(device=replace(setting.device, luts=int(cells)))
+
     for kind in kinds:
         yield from (Chain(whole, None) for whole in kind.candidates(layers, setting))
     for split in range(1, len(layers)) if Unrolled in kinds else ():
@@ -40,5 +45,8 @@ def chains(layers: Sequence[Affine], setting: Setting, most_cells: float) -> Ite
             leaders = [kind for kind in kinds if kind is not Unrolled]
             for kind in leaders if rest.bound.luts < most_cells else ():
                 yield from (
-                    Chain(first, rest) for first in kind.candidates(layers[:split], setting)
+                    Chain(first, rest)
+                    for first in kind.candidates(
+                        layers[:split], within(most_cells - rest.bound.luts)
+                    )
                 )

@@ -42,7 +42,8 @@ class Size(NamedTuple):
 class Candidate(NamedTuple):
     """A stage, with a size that it cannot beat.
 
-    One that has `refine` is rough: it stands for all the candidates which that lists.
+    One that has `refine` is rough: it stands for all the candidates which that lists, and its
+    stage has no more buses than theirs.
     """
 
     bound: Size

@@ -26,7 +26,7 @@ def test_generate_writes_the_same_bytes_each_time(tmp_path, capsys):
     assert facts["cycles_per_inference"] <= 40
 
     design = compile_network(network, Plan.from_dict(json.loads(first["report.json"])["plan"]))
-    for name, words in design.roms.items():
+    for name, words in design.roms[0].items():
         assert [int(line, 16) for line in first[f"{name}.hex"].split()] == words
 
 

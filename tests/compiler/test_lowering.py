@@ -18,10 +18,10 @@ networks = st.builds(
 
 
 @given(networks, st.booleans())
-def test_planes_of_signs_give_the_golden_answers_within_their_widths(network, roomy):
+def test_planes_of_signs_give_the_golden_answers_within_their_widths(network, any_weights):
     ports, codes = Ports.of(network, 2), random_codes(network, 50)
     planes = [(codes - ports.lowest) >> n & 1 for n in reversed(range(ports.planes))]
-    for layer in lower(network, roomy):
+    for layer in lower(network, any_weights):
         scores = layer.biases + sum(
             (planes[t.input_plane][:, None] == layer.weights[t.weight_plane]).sum(axis=2)
             << t.shift + 1

@@ -9,6 +9,7 @@ from xnorforge.compiler.export.stock_cost import stock_estimate
 from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.planning.planner import choose_outline, choose_plan
 from xnorforge.compiler.planning.target import Target
+from xnorforge.compiler.stages import Unrolled
 
 UP5K, ECP5 = DEVICES["up5k"], DEVICES["ecp5-25"]
 TFC = random_network((784, 64, 64, 64, 10))
@@ -41,22 +42,22 @@ def test_the_benchmarks_keep_their_cycles(network, device, cycles):
 def test_a_network_that_nearly_fills_the_block_ram_still_gets_several_lanes():
     network = random_network((784, 128, 10))
     chosen, tfc = (choose_outline(each, Target(UP5K)) for each in (network, TFC))
-    assert chosen.plan.pe > chosen.plan.simd
+    assert chosen.plan.stages[0].pe > chosen.plan.stages[0].simd
     rate = network.synapses / chosen.cycles_per_inference
     assert rate >= 0.8 * TFC.synapses / tfc.cycles_per_inference
 
 
 def test_a_small_network_is_unrolled():
-    assert choose_plan(random_network((32, 32, 4)), Target(ECP5)).form == "unrolled"
+    assert choose_plan(random_network((32, 32, 4)), Target(ECP5)).stages == (Unrolled(layers=2),)
 
 
 def test_spram_is_used_only_when_block_ram_is_too_small_or_far_slower():
-    assert not choose_plan(TFC, Target(UP5K, goal="area")).spram
-    assert not choose_plan(TFC, Target(UP5K)).spram
-    assert choose_plan(SFC, Target(UP5K)).spram
+    assert not choose_plan(TFC, Target(UP5K, goal="area")).uses_spram
+    assert not choose_plan(TFC, Target(UP5K)).uses_spram
+    assert choose_plan(SFC, Target(UP5K)).uses_spram
     brimful = random_network((882, 87, 94, 53, 68, 5))
-    assert choose_plan(brimful, Target(UP5K)).spram
-    assert not choose_plan(brimful, Target(UP5K, goal="area")).spram
+    assert choose_plan(brimful, Target(UP5K)).uses_spram
+    assert not choose_plan(brimful, Target(UP5K, goal="area")).uses_spram
 
 
 def test_a_lower_fill_gives_a_smaller_design():

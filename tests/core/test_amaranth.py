@@ -10,25 +10,55 @@ from bench.designs import random_codes, random_network
 from xnorforge import AxiCore
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine, Streamed, Unrolled
 from xnorforge.model.golden import evaluate
 
 CASES = {
-    "engine": (random_network((19, 7, 5)), Plan("up5k", "engine", 8, 2, 2, 2), None),
+    "engine": (
+        random_network((19, 7, 5)),
+        Plan("up5k", (Engine(layers=2, simd=8, pe=2, lanes=2, head_pe=2),)),
+        None,
+    ),
     # Its input is always busy, and its first layer leaves a column spare.
-    "busy": (random_network((48, 3, 6), "bits"), Plan("up5k", "engine", 8, 4, 2, 4), None),
+    "busy": (
+        random_network((48, 3, 6), "bits"),
+        Plan("up5k", (Engine(layers=2, simd=8, pe=4, lanes=2, head_pe=4),)),
+        None,
+    ),
     # More PE than SIMD, a last pass that ends early, and classes that leave one after another.
     "drained": (
         random_network((7, 8, 13, 7)),
-        Plan("up5k", "engine", 4, 5, 1, head_pe=4, drain=3, head_drain=4),
+        Plan("up5k", (Engine(layers=3, simd=4, pe=5, head_pe=4, drain=3, head_drain=4),)),
         None,
     ),
     "planes": (
         random_network((5, 3), "values", bits=2, signed=True),
-        Plan("ecp5-25", "engine", 8, 2, 1, 2, reloadable=True),
+        Plan("ecp5-25", (Engine(simd=8, pe=2, head_pe=2),), reloadable=True),
         8,
     ),
-    "streamed": (random_network((21, 5, 4), "bits"), Plan("up5k", "streamed", 6), 8),
-    "unrolled": (random_network((9, 7, 4), "scaled class"), Plan("up5k", "unrolled", 9), None),
+    "streamed": (
+        random_network((21, 5, 4), "bits"),
+        Plan("up5k", (Streamed(simd=6), Unrolled())),
+        8,
+    ),
+    "unrolled": (
+        random_network((9, 7, 4), "scaled class"),
+        Plan("up5k", (Unrolled(layers=2),)),
+        None,
+    ),
+    # The third layer's activations take the place of the first's.
+    "ring": (
+        random_network((8, 8, 8, 8, 8, 8, 3)),
+        Plan("up5k", (Engine(layers=6, simd=4, pe=4),), low_latency=True),
+        None,
+    ),
+    "joined": (
+        random_network((9, 12, 11, 4)),
+        Plan(
+            "up5k", (Unrolled(), Engine(simd=4, pe=3, lanes=2, head_pe=3), Engine(simd=6, lanes=3))
+        ),
+        None,
+    ),
 }
 SAMPLES = 16
 

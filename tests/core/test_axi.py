@@ -12,14 +12,19 @@ from tests.programs import simulators
 from xnorforge import AxiCore, InputError, compile_model, generate
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine, Unrolled
 from xnorforge.model.golden import evaluate
 
 CASES = {
-    "own width": (random_network((43, 9, 5)), Plan("up5k", "engine", 16, 3, 2), None),
-    "narrow, many bits out": (random_network((43, 20), "bits"), Plan("up5k", "unrolled", 43), 8),
+    "own width": (
+        random_network((43, 9, 5)),
+        Plan("up5k", (Engine(layers=2, simd=16, pe=3, lanes=2),)),
+        None,
+    ),
+    "narrow, many bits out": (random_network((43, 20), "bits"), Plan("up5k", (Unrolled(),)), 8),
     "wide, signed planes and values, loaded": (
         random_network((37, 6, 3), "values", bits=3, signed=True),
-        Plan("ecp5-25", "engine", 8, 2, 2, reloadable=True),
+        Plan("ecp5-25", (Engine(layers=2, simd=8, pe=2, lanes=2),), reloadable=True),
         24,
     ),
 }

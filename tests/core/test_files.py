@@ -14,6 +14,7 @@ from xnorforge import compile_model, generate, save
 from xnorforge.base.programs import ProgramError, run
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import CutEncoder
 from xnorforge.tools.cli import main
@@ -21,14 +22,20 @@ from xnorforge.tools.cli import main
 NETWORK = random_network((40, 12, 5))
 DESIGNS = {
     **{f"random {seed}": random_design(seed, small=True) for seed in range(5)},
-    "spram": compile_network(NETWORK, Plan("up5k", "engine", 8, 2, 2, spram=True)),
+    "spram": compile_network(
+        NETWORK, Plan("up5k", (Engine(layers=2, simd=8, pe=2, lanes=2, spram=True),))
+    ),
 }
 
 
 @pytest.fixture(scope="module")
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    generate(compile_network(NETWORK, Plan("up5k", "engine", 16, 3, 2)), folder, name="net")
+    generate(
+        compile_network(NETWORK, Plan("up5k", (Engine(layers=2, simd=16, pe=3, lanes=2),))),
+        folder,
+        name="net",
+    )
     return folder
 
 

@@ -49,7 +49,7 @@ def test_the_report_stands_alone_and_names_stay_text(target, form, bottlenecks, 
     network = random_network((96, 16, 3))
     network = replace(network, head=replace(network.head, names=HOSTILE))
     design = compile_model(network, "icebreaker", **target)
-    assert design.plan.form == form
+    assert design.plan.stages[0].kind == form
     board = replace(BOARDS["icebreaker"], name="</title><iframe>")
     write_report(Build(tmp_path, board, Deployment.of(design), 50e6, 1_000_000, FACTS))
 

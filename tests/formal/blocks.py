@@ -11,6 +11,7 @@ from bench.designs import random_network
 from tests.formal.checker import anything, check_stream
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine
 from xnorforge.hw.axi.wrapper import AxiShape, AxiWrapper
 from xnorforge.hw.core import Core, WholeSample
 from xnorforge.hw.engine.intake import Intake
@@ -48,8 +49,12 @@ def engine(lag=0):
     Between them stands a model of the datapath, which answers with a sample's first bit after
     `lag` frames. The queue and the stores may pause the input at any time.
     """
-    design = compile_network(random_network((4, 1), "bits"), Plan("up5k", "engine", 2, lanes=2))
-    shape = replace(design.outline.first.shape, frame=5, lag=lag)
+    design = compile_network(
+        random_network((4, 1), "bits"), Plan("up5k", (Engine(simd=2, lanes=2),))
+    )
+    shape = design.outline.stages[0].shape
+    jobs = tuple(shape.program.jobs[0]._replace(start=lag - n) for n in range(lag + 1))
+    shape = replace(shape, program=replace(shape.program, jobs=jobs, frame=5))
     m = Module()
     m.submodules.intake = intake = Intake(shape)
     o = stream.Signature(1, always_ready=True).create()
@@ -67,7 +72,7 @@ def engine(lag=0):
     moved, second, first_bit = drive(m, intake.i), Signal(), Signal()
     with m.If(moved):
         m.d.sync += second.eq(~second), first_bit.eq(intake.i.payload[0])
-    limits = {"capacity": 4 + 2 * lag, "fills": 2, "patience": 5 + (lag + 1) * shape.frame}
+    limits = {"capacity": 4 + 2 * lag, "fills": 2, "patience": 5 + (lag + 1) * shape.program.frame}
     m.submodules += check_stream(moved & second, first_bit, o.valid, o.ready, o.payload, **limits)
     return m
 

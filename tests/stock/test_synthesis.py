@@ -13,14 +13,19 @@ from xnorforge.boards.flow.toolchain import run_tool
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.files import core_verilog
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine
 from xnorforge.hw import fabric
 
 # Its weights and its biases each fill a part of a block RAM.
-PARTLY_FILLED = compile_network(random_network((70, 30, 5)), Plan("up5k", "engine", 8, 3, 2, 1))
+PARTLY_FILLED = compile_network(
+    random_network((70, 30, 5)), Plan("up5k", (Engine(layers=2, simd=8, pe=3, lanes=2, head_pe=1),))
+)
 DESIGNS = {
     "partly filled": PARTLY_FILLED,
     "for any chip": compile_model(random_network((45, 14, 3)), cycles=80),
-    "spram": compile_network(random_network((20, 6, 3)), Plan("up5k", "engine", 8, 2, spram=True)),
+    "spram": compile_network(
+        random_network((20, 6, 3)), Plan("up5k", (Engine(layers=2, simd=8, pe=2, spram=True),))
+    ),
     **{f"random {seed}": random_design(seed, small=True) for seed in (3, 7)},
 }
 XILINX = ("for any chip", "random 3", "random 7")  # its synthesis is the slowest by far

@@ -18,6 +18,8 @@ from xnorforge.hw.popcount import tree_shape
 MOST_LANES = 32
 MOST_PE = 128
 LONGEST_DRAIN = 16
+# Every size up to this is tried, as one that suits no layer may still fill the block RAM best.
+EVERY_PE = 32
 
 
 class EngineCandidates:
@@ -31,7 +33,8 @@ class EngineCandidates:
         self.drains = cache(self._drains)
 
     def __iter__(self) -> Iterator[Candidate]:
-        pes = sorted(part_sizes([layer.neurons for layer in self.layers], MOST_PE))
+        neurons = [layer.neurons for layer in self.layers]
+        pes = sorted(part_sizes(neurons, MOST_PE) | set(range(1, min(EVERY_PE, max(neurons)) + 1)))
         _, spram_width = self.family.spram_shape or (0, 0)
         for simd in simd_sizes(self.layers, self.family):
             for pe in pes:
@@ -53,13 +56,13 @@ class EngineCandidates:
         lane_blocks = in_blocks(family, simd, 2 * beats).tiles
         # A lane more than the input can feed may still pay, by filling the waits between layers.
         useful = 2 + steps // (beats + 1)
+        least = self.make(simd=simd, pe=pe, drain=pe)
         for lanes in range(1, min(MOST_LANES, useful, int(luts // cells)) + 1):
             brams = blocks + lanes * lane_blocks
             if brams > self.setting.device.brams and lanes > 1:
                 return
             bound = Size(max(steps / lanes, beats + 1), beats + steps, lanes * cells, brams)
-            stage = self.make(simd=simd, pe=pe, lanes=lanes, drain=pe)
-            yield Candidate(bound, stage, partial(self.refine, bound, blocks, simd, pe, lanes))
+            yield Candidate(bound, least, partial(self.refine, bound, blocks, simd, pe, lanes))
 
     def weight_blocks(self, width: int, rows: int) -> int:
         in_logic = rows <= DEEPEST_LOGIC_ROM and not self.setting.reloadable
@@ -91,14 +94,13 @@ class EngineCandidates:
 
 
 def _hidden_drains(layers: Sequence[Affine], simd: int, pe: int) -> list[Drain]:
-    """The fewest parts, which cost least, and the number that packs into the fewest steps."""
-
-    def steps(drain: Drain) -> int:
-        return sum(job.length for job in make_jobs(layers, simd, drain, Drain(1)))
-
+    """The fewest parts, which cost least, and those that pack into the fewest steps and rows."""
     drains = [Drain(pe, parts) for parts in range(1, min(pe, LONGEST_DRAIN) + 1)]
     drains = [drain for drain in drains if drain.width <= simd or len(layers) == 1]
-    return list(dict.fromkeys([drains[0], min(drains, key=steps)]))
+    jobs = {drain: make_jobs(layers, simd, drain, Drain(1)) for drain in drains}
+    quickest = min(drains, key=lambda drain: sum(job.length for job in jobs[drain]))
+    densest = min(drains, key=lambda drain: sum(job.rows for job in jobs[drain]))
+    return list(dict.fromkeys([drains[0], quickest, densest]))
 
 
 def _head_drains(head: Affine, pe: int) -> list[Drain]:
