@@ -13,7 +13,7 @@ from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value
 
 from bench.designs import random_network
 from bench.pool import side_by_side
-from bench.textbook import TextbookArray
+from bench.textbook import LEAVES, TextbookArray
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.ceilings import ceiling_mhz
@@ -74,7 +74,8 @@ def _folded(device: Device, folding: tuple[int, int], design: str) -> Row:
     m, (simd, pe), pipelining = Module(), folding, PIPELINING[device.family]
     fabric = FABRICS[device.family]
     if design == "textbook":
-        array: Any = TextbookArray(simd, pe, ACCUMULATOR)
+        leaves = LEAVES[device.family]
+        array: Any = TextbookArray(simd, pe, ACCUMULATOR, pipelining.level_budget, fabric, leaves)
     else:
         columns = (Column(ACCUMULATOR, False),) * pe
         shape = ArrayShape(simd, 1, columns, pipelining.level_budget, 0, 0)
