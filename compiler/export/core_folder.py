@@ -19,7 +19,7 @@ class CoreFolder:
         first, later = _read_report(path / REPORT), _read_report(path / f"{name}_{REPORT}")
         is_first = not later and (not first or first["top"] == name)
         self._prefix = "" if is_first else f"{name}_"
-        self._earlier = _listed_files(first if is_first else later, self.own(REPORT))
+        self._hashes: dict[str, str] = (first if is_first else later).get("sha256", {})
 
     def own(self, file: str) -> str:
         """The folder's first core has the plain names, and the others have their name in front."""
@@ -27,7 +27,7 @@ class CoreFolder:
 
     def require_writable(self, files: Iterable[str]) -> None:
         for file in (*files, self.own(REPORT)):
-            require_writable(self.path / file, self.force, self._is_listed)
+            require_writable(self.path / file, self.force, self._is_ours)
 
     def write(self, files: Mapping[str, str], report: Mapping[str, Any]) -> None:
         """Replace what this core had here before."""
@@ -36,28 +36,19 @@ class CoreFolder:
         texts = {
             self.path / file: text for file, text in {**files, self.own(REPORT): listing}.items()
         }
-        outdated = [path for path in self.path.glob("*") if path.name in self._earlier]
-        write_outputs(texts, self.force, self._is_listed, outdated)
+        outdated = [path for path in self.path.glob("*") if path.name in self._hashes]
+        write_outputs(texts, self.force, self._is_ours, outdated)
 
-    def _is_listed(self, path: Path) -> bool:
-        return path.name in self._earlier and self._earlier[path.name] in (None, file_hash(path))
+    def _is_ours(self, path: Path) -> bool:
+        if path.name == self.own(REPORT):
+            return bool(_read_report(path))
+        return self._hashes.get(path.name) == file_hash(path)
 
 
 def _read_report(path: Path) -> dict[str, Any]:
     """Empty unless the file is one of our reports."""
     with suppress(OSError, TypeError, ValueError):
         report = dict(json.loads(path.read_bytes()))
-        if {"top", "model_sha256", "verilog", "testbench", "fusesoc", "roms"} <= report.keys():
+        if {"top", "model_sha256"} <= report.keys():
             return report
     return {}
-
-
-def _listed_files(report: Mapping[str, Any], name: str) -> dict[str, str | None]:
-    """Each with its hash, where the report has one."""
-    if not report:
-        return {}
-    vectors = (f"{report['top']}_tb_{part}.hex" for part in ("inputs", "answers"))
-    named = (*(report[key] for key in ("verilog", "testbench", "fusesoc")), *report["roms"])
-    return {name: None} | (
-        report.get("sha256") or dict.fromkeys((*named, *vectors, "encoding.json"))
-    )

@@ -103,6 +103,15 @@ def test_a_folder_that_was_moved_still_knows_its_files(run):
     assert run(*GENERATE[:-1], "second")[0] == 0
 
 
+def test_a_core_whose_report_has_no_hashes_needs_force_once(run):
+    run(*GENERATE)
+    report = json.loads(Path("report.json").read_text())
+    del report["sha256"]
+    Path("report.json").write_text(json.dumps(report))
+    Path("weights.hex").write_text("0\n")
+    assert [run(*GENERATE, *flags)[0] for flags in ([], ["--force"], [])] == [2, 0, 0]
+
+
 def test_two_cores_share_a_folder_and_no_stale_file_stays(run):
     _, first = run(*GENERATE, "--name", "a", "--reloadable")
     before = contents()
