@@ -21,9 +21,8 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_room(widths: Sequence[int], samples: int, calibration: int, refits_head: bool) -> None:
-    limits.require_within(max(widths), limits.WIDTH, "the width of a layer")
+    limits.require_layers_within(list(pairwise(widths)))
     layers = [a * b for a, b in pairwise(widths)]
-    limits.require_within(sum(layers), limits.SYNAPSES, "the number of synapses")
     needed = (
         BYTES_A_SYNAPSE * sum(layers)
         + BYTES_A_FOLDED_SYNAPSE * max(layers)
