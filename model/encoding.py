@@ -12,7 +12,6 @@ from xnorforge.base.errors import InputError
 from xnorforge.model.blocks import blocks
 from xnorforge.model.columns import to_features
 from xnorforge.model.input_range import require_expected_range
-from xnorforge.model.input_scale import require_both_sides, require_known_scale
 from xnorforge.model.network import CutEncoder, IntegerEncoder, Network, Reals
 from xnorforge.model.reading import Array
 from xnorforge.model.table import as_array
@@ -24,8 +23,16 @@ WHOLE = 1e-6
 log = logging.getLogger(__name__)
 
 
+class _Checked(np.ndarray[Any, Any]):
+    """Samples that are right for `network`. An array made from them is right for none."""
+
+    network: Network | None = None
+
+
 def as_samples(network: Network, data: ArrayLike) -> Array:
     """The data with one sample along its first axis, checked against the model's input."""
+    if isinstance(data, _Checked) and data.network is network:
+        return np.asarray(data)
     array = to_features(as_array(data), network.columns)
     features = network.encoder.features
     if array.size == features and math.prod(array.shape[1:]) != features:
@@ -41,11 +48,15 @@ def as_samples(network: Network, data: ArrayLike) -> Array:
             f"the model takes samples of shape {network.input_shape}, not {shape}; "
             "put the data's axes in the model's order"
         )
-    if array.size and not network.any_range:
-        require_known_scale(network, array)
-        require_expected_range(network, array)
-        require_both_sides(network, array)
+    require_expected_range(network, array)
     return array
+
+
+def checked(network: Network, data: ArrayLike) -> Array:
+    """`as_samples`, for data that several steps will read: none of them checks it again."""
+    samples = as_samples(network, data).view(_Checked)
+    samples.network = network
+    return samples
 
 
 def scaled(network: Network, data: Array) -> Reals:

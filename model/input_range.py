@@ -1,116 +1,121 @@
 """Refusing data that a model plainly was not made for. The rules are in docs/data.md.
 
-Each verdict rests on most of the samples, so that no outlier decides it. All values here are in the
-data's units, before the input scale.
+A foreign model does not say whether it wants pixels as 0..255, 0..1 or -1..1, so two rules apply
+only until the user gives a scale. The others rest on most of the samples, so that no outlier
+decides them. All values here are in the data's units, before the input scale.
 """
 
 import logging
-from dataclasses import dataclass
-from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from xnorforge.base.errors import InputError
-from xnorforge.model.blocks import spread_rows
-from xnorforge.model.network import CutEncoder, IntegerEncoder, Network, Reals
+from xnorforge.model.blocks import blocks, spread_rows
+from xnorforge.model.expected_range import (
+    FAR_BEYOND_DATA,
+    SMALLEST_IMAGE,
+    Expected,
+    advice,
+    expected_range,
+    turns,
+    usual_range,
+)
+from xnorforge.model.network import Network, Reals
 from xnorforge.model.reading import Array
 
-OVERRIDE = "if the data is right as it is, give --any-range"
 JUDGED_VALUES, FEWEST_JUDGED_ROWS = 1 << 16, 64
 # Fewer rows may all be outliers, unless each is as large as an image.
-FEWEST_ROWS, SMALLEST_IMAGE = 3, 256
-# In widths of the range. A quantiser may be meant to clip a good deal.
-FAR_BEYOND_DATA, FAR_BEYOND_QUANTISER = 0.5, 4
+FEWEST_ROWS = 3
 FAR_SHARE_OF_ROW = 0.05
 LARGEST_NORMALISED = 4
 # Data with more negative values than this share lies around 0.
 CENTRED_SHARE = 0.25
-BYTES = (0, 255)
-BYTE_SCALES = (Fraction(1, 255), Fraction(2, 255))
-# A model of bytes may cut them low, but its quantiser has its middle near theirs.
-LOWEST_BYTE_CUT, LOWEST_BYTE_MIDDLE = 16, 100
-USUAL_RANGES = ((0, 1), (-1, 1), BYTES, (0, 65535))
+# Data that is scaled or standardised is never cut this high.
+LOWEST_RAW_CUT = 2
+# Whole numbers that stay below this may be counts, or 4-bit pixels that need no scale.
+LOWEST_WHITE = 17
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Expected:
-    """Each feature lies from `low` to `high`, or at most `margin` times that width outside."""
-
-    low: Reals
-    high: Reals
-    margin: float
-    least_peak: float
-    usual_range: tuple[int, int] | None
+class _Fault(NamedTuple):
+    finding: str
+    remedy: str
+    may_be_outliers: bool = False
 
 
 def require_expected_range(network: Network, samples: Array) -> None:
+    if network.any_range or not samples.size:
+        return
+    has_scale = network.input_scale is not None
+    rules = [_out_of_range] if has_scale else [_raw_pixels, _out_of_range, _one_sided]
+    fault = next(filter(None, (rule(network, samples) for rule in rules)), None)
+    if fault and fault.may_be_outliers:
+        log.warning("%s", fault.finding)
+    elif fault:
+        raise InputError(
+            f"{fault.finding}. {fault.remedy}; if the data is right as it is, give --any-range"
+        )
+
+
+def _raw_pixels(network: Network, samples: Array) -> _Fault | None:
+    """Pixels as a file holds them, for a model that does not show that it takes them so."""
+    _, cut, turn = _cuts(network)
+    if not (top := _top_of_raw_pixels(samples, cut)):
+        return None
+    white = 100 if top == 100 else 255 if top <= 255 else 65535
+    unit = f"`--input-scale 1/{white}` if it was trained on 0..1"
+    centred = f"`--input-scale 2/{white} --input-offset -1` if it was trained on -1..1"
+    first, second = (centred, unit) if cut is not None and cut < 0.25 else (unit, centred)
+    return _Fault(
+        f"the data holds whole numbers up to {top}, and the model does not say what range it "
+        f"expects{turn}",
+        f"Give {first}, {second}, or `--input-scale 1` to change nothing",
+    )
+
+
+def _out_of_range(network: Network, samples: Array) -> _Fault | None:
     count = max(FEWEST_JUDGED_ROWS, JUDGED_VALUES // network.encoder.features)
     rows = spread_rows(samples, count).astype(np.float64)
     # Encoding names the place of such a value.
     if not np.isfinite(rows).all():
-        return
+        return None
     with np.errstate(all="ignore"):
-        expected = _expected(network)
-        fault = (
+        expected = expected_range(network)
+        finding = (
             _normalised(rows, samples.dtype.kind, expected)
             or _far_outside(rows, expected, network)
             or _standardised(rows, expected)
             or _not_centred(rows, network)
         )
-    if fault and (len(rows) >= FEWEST_ROWS or _is_image(rows)):
-        raise InputError(f"{fault}. {_remedy(network, rows, expected)}; {OVERRIDE}")
-    if fault:
-        log.warning("%s", fault)
+    are_few = len(rows) < FEWEST_ROWS and not _is_image(rows)
+    return _Fault(finding, advice(network, rows, expected), are_few) if finding else None
 
 
-def _expected(network: Network) -> _Expected:
-    if known := network.training_range:
-        low, high = np.sort(_unscaled(network, np.array([known.low, known.high])), axis=0)
-        peak = abs(float(_unscaled(network, np.array(known.least_peak))))
-        return _Expected(low, high, FAR_BEYOND_DATA, peak, _usual_range(low.min(), high.max()))
-    if network.input_scale in BYTE_SCALES:
-        return _Expected(np.zeros(1), np.full(1, 255.0), FAR_BEYOND_DATA, 255, BYTES)
-    low, high = _turns(network)
-    known_ends = np.isfinite(low) & np.isfinite(high)
-    if not known_ends.any():
-        return _Expected(low, high, np.inf, 0, None)
-    turn = np.median((low + high)[known_ends]) / 2
-    peak = float(np.median(np.maximum(low, -high)[known_ends]))
-    usual = _usual_range(low[known_ends].min(), high[known_ends].max())
-    encoder = network.encoder
-    lowest_turn = LOWEST_BYTE_CUT if isinstance(encoder, CutEncoder) else LOWEST_BYTE_MIDDLE
-    if encoder.features >= SMALLEST_IMAGE and lowest_turn <= turn <= 255:
-        peak, usual = 255, BYTES
-    elif 127 <= turn <= 128:
-        usual = BYTES
-    if isinstance(encoder, CutEncoder):
-        has_ends = encoder.cuts.shape[1] > 2
-    else:
-        # Exact inputs are refused one by one.
-        has_ends = encoder.rounding != "exact"
-    margin = FAR_BEYOND_QUANTISER if has_ends else np.inf
-    return _Expected(low, high, margin, peak, usual)
+def _one_sided(network: Network, samples: Array) -> _Fault | None:
+    """Samples that differ, yet cross none of the model's cuts."""
+    cuts, cut, turn = _cuts(network)
+    if cut is None or len(samples) < FEWEST_ROWS or samples.size < SMALLEST_IMAGE:
+        return None
+    # Bytes that stay below a cut among bytes are dark images.
+    if cut >= LOWEST_RAW_CUT and samples.dtype == np.uint8:
+        return None
+    low, high = np.inf, -np.inf
+    for _, block in blocks(samples):
+        low, high = min(low, float(block.min())), max(high, float(block.max()))
+        if high > cuts.min() and low <= cuts.max():
+            return None
+    if low >= high:
+        return None
+    likely = "255" if cut >= LOWEST_RAW_CUT else "2 --input-offset -1"
+    return _Fault(
+        f"the data runs from {low:g} to {high:g}, which all looks the same to the model{turn}",
+        f"Give the scale that it was trained with, such as `--input-scale {likely}`",
+    )
 
 
-def _turns(network: Network) -> tuple[Reals, Reals]:
-    """For each feature, or for all, the values beyond which its code changes no more."""
-    encoder = network.encoder
-    if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
-        seen = encoder.origin[:, None] + np.outer(encoder.step, [encoder.lowest, encoder.highest])
-    else:
-        seen = np.asarray(encoder.cuts)
-    cuts = _unscaled(network, seen)
-    finite = np.isfinite(cuts)
-    return cuts.min(1, where=finite, initial=np.inf), cuts.max(1, where=finite, initial=-np.inf)
-
-
-def _unscaled(network: Network, seen: Reals) -> Reals:
-    return (seen - float(network.input_offset)) / float(network.input_scale or 1)
-
-
-def _normalised(rows: Reals, kind: str, expected: _Expected) -> str | None:
+def _normalised(rows: Reals, kind: str, expected: Expected) -> str | None:
     """Small fractions, where the model takes large numbers. A dark image has whole numbers."""
     sizes = abs(rows)
     # Standardising each pixel by itself leaves a few large values in every image.
@@ -129,7 +134,7 @@ def _normalised(rows: Reals, kind: str, expected: _Expected) -> str | None:
     )
 
 
-def _far_outside(rows: Reals, expected: _Expected, network: Network) -> str | None:
+def _far_outside(rows: Reals, expected: Expected, network: Network) -> str | None:
     """Most of one feature lies far outside its range, or a good share of most rows does."""
     low, high = (np.broadcast_to(end, rows.shape[1]) for end in (expected.low, expected.high))
     if len(rows) < FEWEST_JUDGED_ROWS and _is_image(rows):
@@ -150,7 +155,7 @@ def _far_outside(rows: Reals, expected: _Expected, network: Network) -> str | No
     )
 
 
-def _standardised(rows: Reals, expected: _Expected) -> str | None:
+def _standardised(rows: Reals, expected: Expected) -> str | None:
     """A long tail widens a range so much that values around 0 are not far outside it."""
     if expected.margin > FAR_BEYOND_DATA or len(rows) < FEWEST_ROWS:
         return None
@@ -165,33 +170,41 @@ def _standardised(rows: Reals, expected: _Expected) -> str | None:
 
 def _not_centred(rows: Reals, network: Network) -> str | None:
     """Images of 0 to 1 lie within a range of -1 to 1, but may leave every input on."""
-    if not _is_image(rows) or _usual_range(rows.min(), rows.max()) != (0, 1):
+    if not _is_image(rows) or usual_range(rows.min(), rows.max()) != (0, 1):
         return None
-    highest_turn = _turns(network)[1].max()
+    highest_turn = turns(network)[1].max()
     if not -1 < highest_turn < 0:
         return None
     return f"the data runs from 0 to 1, and every input of the model is on above {highest_turn:.2f}"
 
 
-def _remedy(network: Network, rows: Reals, expected: _Expected) -> str:
-    found, usual = _usual_range(rows.min(), rows.max()), expected.usual_range
-    if not found or not usual or found == usual:
-        return "Give the data in the units of the training data, or convert it with --input-scale"
-    gain = Fraction(usual[1] - usual[0], found[1] - found[0])
-    scale = network.input_scale or 1
-    offset = network.input_offset + scale * (usual[0] - gain * found[0])
-    flags = f"--input-scale {scale * gain}"
-    if offset or network.input_offset:
-        flags += f" --input-offset {offset}"
-    return "Give `{}` to turn {} to {} into {} to {}".format(flags, *found, *usual)
+def _cuts(network: Network) -> tuple[Array, float | None, str]:
+    """The encoder's cuts, the middle one, and that in words."""
+    cuts = np.ravel([] if network.encoder.cuts is None else network.encoder.cuts)
+    cuts = cuts[np.isfinite(cuts)]
+    if not cuts.size:
+        return cuts, None, ""
+    cut = float(np.median(cuts))
+    return cuts, cut, f" (its inputs turn at {round(cut, 3) + 0:g})"
 
 
-def _usual_range(low: float, high: float) -> tuple[int, int] | None:
-    """The usual range of pixels that these ends fill for the most part, if there is one."""
-    for bottom, top in USUAL_RANGES:
-        if bottom <= low and high <= top and high - low > 0.6 * (top - bottom):
-            return bottom, top
-    return None
+def _top_of_raw_pixels(data: Array, cut: float | None) -> int | None:
+    """The largest value, if the data looks like pixels that this model may not take as they are."""
+    if data.dtype == np.uint16 and (cut or 0) < 256 and data.max() > 255:
+        return int(data.max())
+    if cut is not None and cut >= LOWEST_RAW_CUT:
+        return None
+    top = 0
+    for _, block in blocks(data):
+        if not 0 <= block.min() <= block.max() <= 255:
+            return None
+        if block.dtype.kind == "f" and (block != np.rint(block)).any():
+            return None
+        top = max(top, int(block.max()))
+    if data.dtype == np.uint8:
+        return top if top > 1 else None
+    is_small_table = cut is None and data[0].size < SMALLEST_IMAGE
+    return None if top < LOWEST_WHITE or is_small_table else top
 
 
 def _is_image(rows: Reals) -> bool:

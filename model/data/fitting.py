@@ -9,7 +9,7 @@ from xnorforge.base.errors import InputError
 from xnorforge.model.columns import to_features
 from xnorforge.model.data import Samples
 from xnorforge.model.data.labels import expected_answers
-from xnorforge.model.encoding import as_samples
+from xnorforge.model.encoding import checked
 from xnorforge.model.network import Network
 from xnorforge.model.reading import Array
 
@@ -27,7 +27,7 @@ def fit_samples(samples: Samples, network: Network) -> Samples:
             remedy += "; --drop-column leaves one out"
         raise InputError(f"each row has {columns} columns but the model takes {features}{remedy}")
     labels = None if samples.labels is None else expected_answers(network, samples.labels)
-    return replace(samples, data=as_samples(network, data), labels=labels)
+    return replace(samples, data=checked(network, data), labels=labels)
 
 
 def _arrange_pixels(pixels: Array, features: int, shape: tuple[int, ...]) -> Array:

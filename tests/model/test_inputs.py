@@ -10,7 +10,8 @@ from bench.designs import random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import example, golden, native
 from xnorforge.model.constructions import from_table
-from xnorforge.model.data import read_samples
+from xnorforge.model.data import Samples, read_samples
+from xnorforge.model.data.fitting import fit_samples
 from xnorforge.model.importers import load_model
 from xnorforge.model.network import CutEncoder
 from xnorforge.model.training import Settings, train
@@ -113,6 +114,15 @@ def test_outliers_and_drift_are_answered_and_change_no_other_row(motor, caplog):
     alone = {name: cells[0] for name, cells in MOTORS.items()} | {"heat": -99999}
     assert golden.predict(motor, alone) == answers[0]
     assert "far outside" in caplog.text
+
+
+def test_fitted_samples_are_not_judged_again_unless_they_or_the_model_change(motor, caplog):
+    alone = fit_samples(Samples(np.array([[-99999, 1, 0, 0, 3]])), motor).data
+    golden.predict(motor, alone)
+    assert len(caplog.records) == 1
+    golden.predict(motor, alone * 2)
+    golden.predict(replace(motor), alone)
+    assert len(caplog.records) == 3
 
 
 def test_long_tails_do_not_hide_standardised_data():
