@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +11,26 @@ from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.plan import Form, Plan
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import (
+    SIGNS,
     BitsHead,
     ClassHead,
     CutEncoder,
     Encoder,
     Head,
     IntegerEncoder,
+    Integers,
     Layer,
+    Levels,
     Network,
     ValueHead,
+    Weights,
 )
 
 HEADS = ("bits", "class", "scaled class", "values")
 FORMS: tuple[Form, ...] = ("engine", "engine", "streamed", "engine", "unrolled")
+TERNARY = Levels(-1, 1, 3)
+# 1 is ±1, k is all of k-bit two's complement, and "narrow k" and "ternary" lack its lowest value.
+WeightBits = int | str
 
 
 def random_network(
@@ -31,35 +39,83 @@ def random_network(
     bits: int | None = None,
     signed: bool = False,
     seed: int = 0,
+    weight_bits: WeightBits | Sequence[WeightBits] = 1,
+    levels: Levels | Sequence[Levels] = SIGNS,
 ) -> Network:
-    """Its neurons fire about half the time."""
-    rng = np.random.default_rng(seed)
+    """Its thresholds spread over the sums, so a sign fires about half the time.
+
+    `weight_bits` and `levels` are one choice for all layers, or a list with one for each. A head
+    has no levels, and one of bits has signs. Values have wider weights in place of 1 bit.
+    """
+    rng, depth = np.random.default_rng(seed), len(widths) - 1
+    kinds = [weight_bits] * depth if isinstance(weight_bits, int | str) else weight_bits
+    outputs = [levels] * depth if isinstance(levels, Levels) else levels
     encoder: Encoder
     if bits is None:
         encoder = CutEncoder(np.full((widths[0], 1), 0.5))
-        mean, spread = 0.0, 1.0
     else:
         encoder = IntegerEncoder(bits, signed, np.zeros(widths[0]), np.ones(widths[0]))
-        mean, spread = (encoder.lowest + encoder.highest) / 2, 2**bits / 4
-    layers = []
-    for inputs, neurons in pairwise(widths):
-        weights = rng.choice(np.array([-1, 1], np.int8), (neurons, inputs))
-        centre = weights.sum(axis=1) * mean
-        thresholds = np.floor(rng.normal(centre, spread * inputs**0.5 / 3)).astype(np.int64)
-        layers.append(Layer(weights, thresholds))
-        mean, spread = 0, 1
+    layers: list[Layer] = []
+    reads = encoder.levels
+    for shape, kind, gives in zip(
+        pairwise(widths), kinds, [*outputs[: depth - 1], SIGNS], strict=True
+    ):
+        weights = _random_weights(rng, shape[::-1], kind)
+        layers.append(Layer(weights, _random_thresholds(rng, weights, reads, gives), gives))
+        reads = gives
     if head == "bits":
         return Network(encoder, tuple(layers), BitsHead())
     last = layers.pop()
-    outputs = widths[-1]
+    size = widths[-1]
     top: Head
     if head == "values":
-        weights = rng.integers(-20, 21, last.weights.shape)
-        top = ValueHead(weights, np.full(outputs, 0.125), np.zeros(outputs))
+        weights = rng.integers(-20, 21, last.weights.shape) if kinds[-1] == 1 else last.weights
+        top = ValueHead(weights.astype(np.int64), np.full(size, 0.125), np.zeros(size))
     else:
-        scales = rng.integers(5, 12, outputs) if head == "scaled class" else np.ones(outputs, int)
-        top = ClassHead(last.weights, scales, -last.thresholds * scales)
+        scales = rng.integers(5, 12, size) if head == "scaled class" else np.ones(size, int)
+        top = ClassHead(last.weights, scales, -last.thresholds[:, 0] * scales)
     return Network(encoder, tuple(layers), top)
+
+
+def random_bits(depth: int, seed: int, most: int = 8) -> dict[str, Any]:
+    """Keywords for `random_network`: each layer's weights and levels, of up to `most` bits."""
+    draw = random.Random(seed)
+
+    def weights(k: int) -> WeightBits:
+        kinds: list[WeightBits] = [1, "ternary", k, f"narrow {k}"]
+        return draw.choice(kinds)
+
+    def levels(k: int) -> Levels:
+        half = 1 << (k - 1)
+        relu, signed = Levels(0, 1, draw.choice([2, 2 * half])), Levels(-half, 1, 2 * half)
+        return draw.choice([SIGNS, TERNARY, relu, signed, Levels(1 - half, 1, 2 * half - 1)])
+
+    return {
+        "weight_bits": [weights(draw.randint(2, most)) for _ in range(depth)],
+        "levels": [levels(draw.randint(2, most)) for _ in range(depth)],
+    }
+
+
+def _random_weights(rng: np.random.Generator, shape: tuple[int, int], kind: WeightBits) -> Weights:
+    if kind == 1:
+        return rng.choice(np.array([-1, 1], np.int8), shape)
+    bits = 2 if kind == "ternary" else int(str(kind).removeprefix("narrow "))
+    half = 1 << (bits - 1)
+    # Folding negates the rows of neurons that fall as their sums rise.
+    negated = rng.choice([-1, 1], (shape[0], 1))
+    return np.asarray(rng.integers(isinstance(kind, str) - half, half, shape) * negated)
+
+
+def _random_thresholds(
+    rng: np.random.Generator, weights: Weights, reads: Levels, gives: Levels
+) -> Integers:
+    centre = weights.sum(axis=1, keepdims=True) * (reads.lowest + reads.highest) / 2
+    spread = 1.0 if reads == SIGNS else reads.step * reads.count / 4
+    deviation = spread * np.sqrt(np.square(weights, dtype=np.float64).sum(axis=1, keepdims=True))
+    drawn = rng.normal(
+        centre, deviation / (3 if gives.count == 2 else 1), (len(weights), gives.count - 1)
+    )
+    return np.sort(np.floor(drawn).astype(np.int64), axis=1)
 
 
 def random_codes(network: Network, samples: int, seed: int = 0) -> Codes:

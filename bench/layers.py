@@ -133,7 +133,7 @@ def _alkaid(network: Network, cutoff: int) -> dict[str, str]:
     zeros = np.zeros(len(weights), np.int64)
     x = FVArray.from_kif(zeros, zeros + 1, zeros, HWConfig(1, 1, -1))
     # Its inputs are 0 and 1, where ours stand for -1 and +1.
-    logic = trace(x, x @ weights >= (layer.thresholds + weights.sum(axis=0)) // 2 + 1)
+    logic = trace(x, x @ weights >= (layer.thresholds[:, 0] + weights.sum(axis=0)) // 2 + 1)
     codes = np.random.default_rng(0).integers(0, 2, (256, len(weights)))
     if not np.array_equal(logic.predict(codes.astype(np.float64)), evaluate(network, codes)):
         raise CheckError("alkaid was given another function than ours")

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xnorforge.base.errors import InputError
 from xnorforge.compiler.ports import Ports, input_planes, lowest_code
 from xnorforge.hw.readout import Readout
-from xnorforge.model.network import ClassHead, Integers, Network, ValueHead
+from xnorforge.model.network import SIGNS, ClassHead, Integers, Network, ValueHead
 
 Bits = NDArray[np.bool_]
 # Beyond any dot product, and far from overflow.
@@ -70,9 +71,11 @@ def lower(network: Network, roomy: bool = False) -> tuple[Affine, ...]:
     planes, lowest = input_planes(network), lowest_code(network)
     codes = (planes, lowest) if hasattr(network.encoder, "bits") else None
     lowered = []
-    for layer in network.layers:
+    for index, layer in enumerate(network.layers):
+        if layer.levels != SIGNS or (abs(layer.weights) != 1).any():
+            raise InputError(f"layer {index} is not binary, and only ±1 can be built; retrain it")
         # Negated, a score is below zero just when the neuron fires: its sign bit is the output.
-        thresholds = layer.thresholds.clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
+        thresholds = layer.thresholds[:, 0].clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
         total = _split(-layer.weights.astype(np.int64), thresholds, codes)
         biases = total.biases.clip(-total.span - 1, 0)
         reach = total.span if roomy else max(~int(biases.min()), int(biases.max()) + total.span)

@@ -31,7 +31,7 @@ def one_hidden_layer(cuts):
     """Even cuts along x + y and x - y, with least-squares output weights."""
     encoder = IntegerEncoder(8, True, np.zeros(2), np.full(2, 1 / 64))
     thresholds = np.linspace(-128, 128, cuts + 2)[1:-1].astype(np.int64)
-    layer = Layer(np.int8([[1, 1], [1, -1]]).repeat(cuts, axis=0), np.tile(thresholds, 2))
+    layer = Layer(np.int8([[1, 1], [1, -1]]).repeat(cuts, axis=0), np.tile(thresholds, 2)[:, None])
     hidden = 2.0 * golden.predict(Network(encoder, (layer,), BitsHead()), POINTS) - 1
     inputs = np.column_stack([hidden, np.ones(len(POINTS))])
     weights = np.linalg.solve(inputs.T @ inputs, inputs.T @ WANTED)

@@ -1,15 +1,27 @@
-"""The golden model: plain ±1 matrix arithmetic, which the hardware must equal bit for bit."""
+"""The golden model: plain integer matrix arithmetic, which the hardware must equal bit for bit."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from xnorforge.model.blocks import blocks
 from xnorforge.model.encoding import Codes as Codes
 from xnorforge.model.encoding import as_samples, code_blocks
-from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Integers, Network, ValueHead
+from xnorforge.model.network import (
+    BitsHead,
+    ClassHead,
+    CutEncoder,
+    IntegerEncoder,
+    Integers,
+    Layer,
+    Levels,
+    Network,
+    ValueHead,
+    Weights,
+    largest_sums,
+)
 
 
 def encode(network: Network, data: ArrayLike) -> Codes:
@@ -43,41 +55,62 @@ def predict(network: Network, data: ArrayLike) -> NDArray[Any]:
 class DotProducts:
     """`weights @ x` for rows of codes, in the narrowest float type that holds every sum exactly.
 
-    Without `bits`, a code b stands for 2b - 1: the product is `2 * weights @ b - sum(weights)`.
+    A code k stands for `lowest + step * k`.
     """
 
-    def __init__(self, weights: NDArray[Any], bits: int | None) -> None:
-        reach = int(abs(weights).sum(axis=1).max()) << (bits or 1)
+    def __init__(self, weights: Weights, inputs: Levels, codes_are_levels: bool = False) -> None:
+        lowest, step = (0, 1) if codes_are_levels else (inputs.lowest, inputs.step)
+        reach = largest_sums(weights, inputs).max() * (2 if lowest else 1)
         self.dtype = np.float32 if reach < 1 << 24 else np.float64
-        self.matrix: NDArray[Any] = weights.T.astype(self.dtype) * (1 if bits else 2)
-        self.shift = (weights.sum(axis=1) * (0 if bits else 1)).astype(self.dtype)
+        self.matrix: NDArray[Any] = weights.T.astype(self.dtype) * step
+        self.shift = (weights.sum(axis=1, dtype=np.int64) * lowest).astype(self.dtype)
 
     def __call__(self, codes: NDArray[Any]) -> NDArray[Any]:
         dots: NDArray[Any] = codes.astype(self.dtype) @ self.matrix
-        dots -= self.shift
+        dots += self.shift
         return dots
+
+
+class Staircase:
+    """Counts the thresholds below each dot product by bisection, in a pass for each bit."""
+
+    def __init__(self, layer: Layer, dtype: DTypeLike = np.float64) -> None:
+        self.bits, neurons = layer.levels.bits, len(layer.weights)
+        # A threshold too large for the float type rounds to one that no sum reaches either.
+        self.table = np.full((neurons, 1 << self.bits), np.inf, dtype)
+        self.table[:, : layer.levels.count - 1] = layer.thresholds
+        self.middle = self.table[:, (1 << (self.bits - 1)) - 1].copy()
+        self.starts = np.arange(neurons) << self.bits
+
+    def __call__(self, dots: NDArray[Any]) -> NDArray[np.uint8]:
+        counts: NDArray[np.uint8] = (dots > self.middle).view(np.uint8)
+        if self.bits > 1:
+            counts <<= self.bits - 1
+        for bit in reversed(range(self.bits - 1)):
+            tried = self.table.take(counts + (self.starts + (1 << bit) - 1))
+            counts |= (dots > tried).view(np.uint8) << bit
+        return counts
 
 
 def dot_products(network: Network) -> list[DotProducts]:
     """One for each layer, then one for the head if it has weights."""
-    matrices: list[NDArray[Any]] = [layer.weights for layer in network.layers]
-    if not isinstance(network.head, BitsHead):
-        matrices.append(network.head.weights)
-    bits = None if isinstance(network.encoder, CutEncoder) else network.encoder.bits
-    return [DotProducts(matrix, None if n else bits) for n, matrix in enumerate(matrices)]
+    integers = isinstance(network.encoder, IntegerEncoder)
+    return [
+        DotProducts(matrix, network.input_levels[index], integers and index == 0)
+        for index, matrix in enumerate(network.matrices)
+    ]
 
 
 def _evaluate(network: Network, parts: Iterable[Codes], samples: int) -> Integers:
     head, products = network.head, dot_products(network)
-    # A threshold too large for the float type rounds to one that no sum reaches either.
     layers = [
-        (product, layer.thresholds.astype(product.dtype))
+        (product, Staircase(layer, product.dtype))
         for product, layer in zip(products, network.layers, strict=False)
     ]
 
     def answer(x: NDArray[Any]) -> NDArray[Any]:
-        for product, thresholds in layers:
-            x = product(x) > thresholds
+        for product, staircase in layers:
+            x = staircase(product(x))
         if isinstance(head, BitsHead):
             return x
         dots = products[-1](x).astype(np.int64)

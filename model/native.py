@@ -17,11 +17,13 @@ from xnorforge.base.outputs import marked_with, write_outputs
 from xnorforge.model import limits
 from xnorforge.model.inputs import Column, TrainingRange
 from xnorforge.model.network import (
+    SIGNS,
     BitsHead,
     ClassHead,
     CutEncoder,
     IntegerEncoder,
     Layer,
+    Levels,
     Network,
     ValueHead,
 )
@@ -84,10 +86,17 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
         fields = _with_tuples(header[part])
         return kinds[str(fields.pop("kind"))](**fields, **arrays_of(part))
 
+    def layer(index: int) -> Layer:
+        fields = arrays_of(f"layer{index}")
+        if fields["thresholds"].ndim == 1:
+            fields["thresholds"] = fields["thresholds"][:, None]
+        levels = Levels(**header["levels"][index]) if "levels" in header else SIGNS
+        return Layer(**fields, levels=levels)
+
     scale, known = header["input_scale"], header.get("training_range")
     return Network(
         build("encoder", _ENCODERS),
-        tuple(Layer(**arrays_of(f"layer{index}")) for index in range(header["layers"])),
+        tuple(map(layer, range(header["layers"]))),
         build("head", _HEADS),
         None if scale is None else Fraction(*scale),
         Fraction(*header["input_offset"]),
@@ -115,26 +124,43 @@ def _members(network: Network) -> dict[str, bytes]:
         "encoder": {"kind": _KINDS[type(network.encoder)]},
         "head": {"kind": _KINDS[type(network.head)]},
     }
-    parts: dict[str, Any] = {f"layer{n}": layer for n, layer in enumerate(network.layers)}
-    parts |= {"encoder": network.encoder, "head": network.head}
+    parts: dict[str, Any] = {"encoder": network.encoder, "head": network.head}
     # The lowest version that holds the network keeps its fingerprint, which bitstreams carry.
     if network.columns or network.training_range or network.any_range:
         columns = list(map(dataclasses.asdict, network.columns))
         header |= {"version": 2, "columns": columns, "any_range": network.any_range}
     if network.training_range:
         header["training_range"], parts["training_range"] = {}, network.training_range
+    if not _is_binary(network):
+        levels = [dataclasses.asdict(layer.levels) for layer in network.layers]
+        header |= {"version": 2, "levels": levels}
     arrays = {}
+    for index, layer in enumerate(network.layers):
+        thresholds = layer.thresholds if "levels" in header else layer.thresholds[:, 0]
+        arrays[f"layer{index}.weights"] = _little_endian(layer.weights)
+        arrays[f"layer{index}.thresholds"] = _little_endian(thresholds)
     for name, part in parts.items():
         for field in dataclasses.fields(part):
             value = getattr(part, field.name)
             if isinstance(value, np.ndarray):
-                signs = field.name == "weights" and not isinstance(part, ValueHead)
-                dtype = "i1" if signs else f"<{value.dtype.kind}8"
-                arrays[f"{name}.{field.name}"] = np.ascontiguousarray(value, dtype)
+                narrow = field.name == "weights" and isinstance(part, ClassHead)
+                stored = value if narrow else value.astype(f"{value.dtype.kind}8")
+                arrays[f"{name}.{field.name}"] = _little_endian(stored)
             elif value is not None:
                 header[name][field.name] = value
     text = json.dumps(header, sort_keys=True, default=np.generic.item)
     return {name: _npy(array) for name, array in ({HEADER: np.array(text)} | arrays).items()}
+
+
+def _is_binary(network: Network) -> bool:
+    """Whether version 1 holds its layers, which were all ±1 but for the weights of values."""
+    matrices = network.matrices[: -1 if isinstance(network.head, ValueHead) else None]
+    signs = all(layer.levels == SIGNS for layer in network.layers)
+    return signs and all((abs(matrix) == 1).all() for matrix in matrices)
+
+
+def _little_endian(array: Array) -> Array:
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
 
 
 def _npy(array: Array) -> bytes:

@@ -1,4 +1,4 @@
-"""`Network`: what to compute. An encoder, layers of ±1 weights with thresholds, and a head."""
+"""`Network`: what to compute. An encoder, layers of integer weights with thresholds, and a head."""
 
 import math
 from contextlib import suppress
@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
 from xnorforge.model.inputs import Column, TrainingRange
+from xnorforge.model.levels import SIGNS as SIGNS
+from xnorforge.model.levels import Levels as Levels
 from xnorforge.model.words import text_array
 
-Signs = NDArray[np.int8]
+Weights = NDArray[np.signedinteger[Any]]
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
 
@@ -30,9 +32,18 @@ def _require_matrix(matrix: NDArray[Any], what: str) -> None:
     limits.require_within(max(matrix.shape), limits.WIDTH, f"the width of {what}")
 
 
-def _require_signs(weights: Signs) -> None:
+def narrowed(weights: Weights) -> Weights:
+    """The weights in the narrowest type that holds their negatives too."""
     _require_matrix(weights, "the weights")
-    _require(weights.dtype.kind == "i" and (abs(weights) == 1).all(), "weights must be int ±1")
+    _require(weights.dtype.kind == "i", f"weights must be signed integers, not {weights.dtype}")
+    largest = max(int(weights.max()), -int(weights.min()))
+    _require(largest < 1 << limits.SCORE_BITS, "the weights overflow 48 bits")
+    return weights.astype(np.min_scalar_type(-largest - 1), copy=False)
+
+
+def largest_sums(weights: Weights, inputs: Levels) -> Reals:
+    """A bound on the size of each neuron's dot product."""
+    return np.asarray(abs(weights).sum(axis=1, dtype=np.float64) * inputs.largest)
 
 
 def _require_vector(vector: NDArray[Any], length: int, what: str, whole: bool = False) -> None:
@@ -71,12 +82,16 @@ class CutEncoder:
     def width(self) -> int:
         return self.cuts.size
 
+    @property
+    def levels(self) -> Levels:
+        return SIGNS
+
 
 @dataclass(frozen=True, eq=False)
 class IntegerEncoder:
     """A code is `round((feature - origin) / step)`, held to `bits` bits.
 
-    The first layer adds and subtracts the codes themselves. `rounding` says what rounding means:
+    The first layer reads the codes themselves. `rounding` says what rounding means:
     part of the model, ours in place of a float input, or not allowed as the inputs are integers.
     An imported quantiser keeps its own `cuts`, a sorted row for each feature or one row for all;
     the code is then `lowest` plus the number of cuts below the feature.
@@ -118,22 +133,35 @@ class IntegerEncoder:
     def highest(self) -> int:
         return self.lowest + (1 << self.bits) - 1
 
+    @property
+    def levels(self) -> Levels:
+        return Levels(self.lowest, 1, 1 << self.bits)
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Neuron n gives +1 when `weights[n] @ x > thresholds[n]`, else -1."""
+    """Neuron n gives level k of `levels` when `weights[n] @ x` is above k of `thresholds[n]`.
 
-    weights: Signs
+    x holds the levels of the layer before. Each row of thresholds ascends, and may repeat.
+    """
+
+    weights: Weights
     thresholds: Integers
+    levels: Levels = SIGNS
 
     def __post_init__(self) -> None:
-        _require_signs(self.weights)
-        _require_vector(self.thresholds, len(self.weights), "thresholds", whole=True)
+        object.__setattr__(self, "weights", narrowed(self.weights))
+        limits.require_within(self.levels.count, limits.LEVELS, "the number of a layer's levels")
+        given, shape = self.thresholds, (len(self.weights), self.levels.count - 1)
+        _require(given.shape == shape, f"thresholds of shape {shape} are needed, not {given.shape}")
+        _require(given.dtype.kind == "i", f"thresholds cannot be {given.dtype}")
+        _require((given[:, 1:] >= given[:, :-1]).all(), "each neuron's thresholds must ascend")
+        object.__setattr__(self, "thresholds", given.astype(np.int64, copy=False))
 
 
 @dataclass(frozen=True, eq=False)
 class BitsHead:
-    """The answer is the last layer's outputs, as 1 and 0. A lone output may name its no and yes."""
+    """The answer is the last layer's two levels, as 0 and 1. A lone output may name the two."""
 
     names: tuple[str, ...] = ()
 
@@ -145,7 +173,7 @@ class ClassHead:
     `score_scales` and `score_offsets`, if known, give the source's own scores in the same way.
     """
 
-    weights: Signs
+    weights: Weights
     scales: Integers
     offsets: Integers
     names: tuple[str, ...] = ()
@@ -153,7 +181,7 @@ class ClassHead:
     score_offsets: Reals | None = None
 
     def __post_init__(self) -> None:
-        _require_signs(self.weights)
+        object.__setattr__(self, "weights", narrowed(self.weights))
         _require_vector(self.scales, len(self.weights), "class scales", whole=True)
         _require_vector(self.offsets, len(self.weights), "class offsets", whole=True)
         for vector in (self.score_scales, self.score_offsets):
@@ -201,10 +229,7 @@ class Network:
     any_range: bool = False
 
     def __post_init__(self) -> None:
-        head, widths = self.head, self.widths
-        matrices: list[NDArray[Any]] = [layer.weights for layer in self.layers]
-        if not isinstance(head, BitsHead):
-            matrices.append(head.weights)
+        head, widths, matrices = self.head, self.widths, self.matrices
         _require(matrices, "it has no layers")
         limits.require_within(len(matrices), limits.DEPTH, "the number of layers")
         for index, matrix in enumerate(matrices):
@@ -228,8 +253,12 @@ class Network:
             _require(len(names) == classes, f"{len(names)} class names for {classes} classes")
             _require(all(isinstance(name, str) for name in names), "class names must be text")
             _require(len(set(names)) == classes, "two classes have the same name")
-        if not isinstance(head, BitsHead):
-            _require(self._largest_score(head) < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
+        if isinstance(head, BitsHead):
+            _require(self.layers[-1].levels.count == 2, "bits need a last layer of two levels")
+        reach = list(map(largest_sums, matrices, self.input_levels))
+        if isinstance(head, ClassHead):
+            reach.append(reach[-1] * abs(head.scales.astype(float)) + abs(head.offsets * 1.0))
+        _require(max(map(np.max, reach)) < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
 
     def __repr__(self) -> str:
         encoder = self.encoder
@@ -241,13 +270,17 @@ class Network:
         shape = "-".join(map(str, self.widths))
         return f"<Network {shape}: {encoder.features} {codes} features to {answers}>"
 
-    def _largest_score(self, head: ClassHead | ValueHead) -> float:
-        reach = abs(head.weights.astype(float)).sum(axis=1)
-        if not self.layers and isinstance(self.encoder, IntegerEncoder):
-            reach *= max(self.encoder.highest, -self.encoder.lowest)
-        if isinstance(head, ClassHead):
-            reach = reach * abs(head.scales.astype(float)) + abs(head.offsets.astype(float))
-        return float(reach.max())
+    @property
+    def matrices(self) -> tuple[Weights, ...]:
+        """The weights of each layer, then the head's if it has any."""
+        hidden = tuple(layer.weights for layer in self.layers)
+        return hidden if isinstance(self.head, BitsHead) else (*hidden, self.head.weights)
+
+    @property
+    def input_levels(self) -> tuple[Levels, ...]:
+        """What each of the `matrices` reads."""
+        levels = (self.encoder.levels, *(layer.levels for layer in self.layers))
+        return levels[: len(self.matrices)]
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -268,10 +301,7 @@ class Network:
     @property
     def widths(self) -> tuple[int, ...]:
         """The encoder's width, then each layer's, then the head's if it has weights."""
-        rows = [len(layer.weights) for layer in self.layers]
-        if not isinstance(self.head, BitsHead):
-            rows.append(len(self.head.weights))
-        return (self.encoder.width, *rows)
+        return (self.encoder.width, *map(len, self.matrices))
 
     @property
     def synapses(self) -> int:

@@ -35,7 +35,7 @@ def make_codes(network: Network, seed: int = 0) -> Codes:
     # Each row has its own order of features, in which they move to their limits.
     order = random.permuted(np.tile(np.arange(network.widths[0]), (count, 1)), axis=1)
     weights = np.take_along_axis(layer.weights[neuron], order, axis=1).astype(np.int64)
-    edge = layer.thresholds[neuron].clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
+    edge = layer.thresholds[neuron, 0].clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
     if isinstance(network.encoder, CutEncoder):
         edge = (edge + weights.sum(axis=1)) // 2
     codes = uniform(count)

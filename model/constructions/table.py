@@ -41,7 +41,7 @@ def from_table(
 def matching_layer(patterns: ArrayLike) -> Layer:
     """Neuron n fires only when the input bits equal `patterns[n]`."""
     weights = np.where(patterns, np.int8(1), np.int8(-1))
-    return Layer(weights, np.full(len(weights), weights.shape[1] - 1, np.int64))
+    return Layer(weights, np.full((len(weights), 1), weights.shape[1] - 1, np.int64))
 
 
 def _as_bits(levels: Reals) -> Integers:

@@ -74,7 +74,7 @@ class Tiling:
 
     def cutting_layer(self) -> Layer:
         tops = self.lowest_sums[:, None] + self.thickness * np.arange(1, self.cuts + 1) - 1
-        return Layer(self.directions.repeat(self.cuts, axis=0).astype(np.int8), tops.ravel())
+        return Layer(self.directions.repeat(self.cuts, axis=0).astype(np.int8), tops.reshape(-1, 1))
 
     def patterns(self, cells: Integers) -> NDArray[np.bool_]:
         """The cutting layer's outputs within each cell."""

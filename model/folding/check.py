@@ -126,7 +126,7 @@ class Checker:
         trace = self.folded.source.trace(features)
         changed = self.answers_differ(self.answers(codes), trace)
         if self.network.layers:
-            fires = self.products[0](codes) > self.network.layers[0].thresholds
+            fires = self.products[0](codes) > self.network.layers[0].thresholds.T
             changed &= (fires != self._signs(0, trace)).any(axis=1)
         return changed
 
@@ -148,7 +148,7 @@ class Checker:
                 levels = self.sums[index + 1].inputs
                 between = abs(outputs - levels.middle) < levels.step / 2
             codes = self._signs(index, trace)
-            wrong = differs = between | (codes != (dots > self.network.layers[index].thresholds))
+            wrong = differs = between | (codes != (dots > self.network.layers[index].thresholds.T))
             if differs.any():
                 least, most = _bounds(sums, dots)
                 wrong = differs & (most - least <= 1e-3 * np.maximum(abs(least), abs(most)))

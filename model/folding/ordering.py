@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xnorforge.model.network import Integers, Reals, Signs
+from xnorforge.model.network import Integers, Reals, Weights
 from xnorforge.model.reading import Array
 
 PAIRWISE_LIMIT = 1 << 21
@@ -29,7 +29,7 @@ class Comparisons:
     low: Array
 
 
-def comparisons(dots: Array, scores: Array, priority: Array, signs: Signs | None) -> Comparisons:
+def comparisons(dots: Array, scores: Array, priority: Array, signs: Weights | None) -> Comparisons:
     """Comparisons that imply all others. Tables have a rising column for each class.
 
     `priority` is lower for the class that wins a tie. With the `signs` of a head whose inputs are

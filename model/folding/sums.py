@@ -8,7 +8,7 @@ import numpy as np
 from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.source import Stage
-from xnorforge.model.network import Integers, Reals, Signs
+from xnorforge.model.network import Integers, Reals, Weights
 from xnorforge.model.reading import Array
 
 # The straight-through idiom `x + (sign(x) - x)` leaves ±1 wrong in the last bits.
@@ -47,7 +47,7 @@ class Sums:
 
     stage: Stage
     inputs: Levels
-    signs: Signs
+    signs: Weights
     base: Reals
     unit: Reals
 

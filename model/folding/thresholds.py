@@ -70,7 +70,7 @@ def fold_layer(sums: Sums, sign_of_zero: int | None = None) -> tuple[Layer, Sums
     below = np.where(stuck, np.where(high > 0, -1, sums.steps), below)
     step = np.where(stuck, 0, (high - low) / 2)
     levels = Levels((high + low) / 2, step, stuck=np.where(high > 0, 1, -1))
-    return Layer(sums.signs, sums.dots(below)), sums, levels
+    return Layer(sums.signs, sums.dots(below)[:, None]), sums, levels
 
 
 def no_sign(stage: Stage, neuron: int) -> InputError:

@@ -20,7 +20,7 @@ def tossed_at_zero(sums: Sums, dots: Array) -> Array:
 def require_decided(layer: Layer, sums: Sums, zero_is_decided: bool) -> None:
     """Refuse a layer in which some neuron has a sum that runtimes put on either side."""
     ends = sums.dots(np.array([[0], [sums.steps]]))
-    beside = layer.thresholds + np.array([[0], [sums.inputs.stride]])
+    beside = layer.thresholds.T + np.array([[0], [sums.inputs.stride]])
     # A neuron that seems never to turn may do so at either end.
     dots = np.concatenate([beside.clip(*ends), ends])
     at_zero = tossed_at_zero(sums, dots)

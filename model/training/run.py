@@ -32,7 +32,7 @@ class Lesson:
 
     @classmethod
     def of(cls, encoder: Encoder, data: Array, task: Task, rows: Integers) -> "Lesson":
-        stand_in = Layer(np.ones((1, encoder.width), np.int8), np.zeros(1, np.int64))
+        stand_in = Layer(np.ones((1, encoder.width), np.int8), np.zeros((1, 1), np.int64))
         codes = golden.encode(Network(encoder, (stand_in,), BitsHead(), any_range=True), data)
         return cls(encoder, data.shape[1:], codes, task, rows)
 

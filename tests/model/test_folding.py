@@ -99,7 +99,7 @@ def test_an_npz_of_plain_arrays(tmp_path):
 
 
 def raise_threshold(layer, neuron):
-    return Layer(layer.weights, layer.thresholds + 2 * (np.arange(len(layer.weights)) == neuron))
+    return Layer(layer.weights, layer.thresholds + 2 * (np.c_[: len(layer.weights)] == neuron))
 
 
 def test_the_comparison_names_each_planted_fault(tmp_path):

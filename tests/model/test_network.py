@@ -7,21 +7,26 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from bench.designs import HEADS, random_codes, random_network
+from bench.designs import HEADS, random_bits, random_codes, random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden, native
 from xnorforge.model.importers import load_model
-from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Layer, Network
+from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Layer, Levels, Network
+
+MIXES = [{}] + [random_bits(3, seed) for seed in range(5)]
 
 
+@pytest.mark.parametrize("mix", MIXES)
 @pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize("bits, signed", [(None, False), (3, True), (16, False)])
-def test_the_golden_model_is_plain_integer_arithmetic(head, bits, signed):
-    network = random_network([785, 9, 4], head, bits, signed)
+def test_the_golden_model_is_plain_integer_arithmetic(head, bits, signed, mix):
+    network = random_network([785, 9, 7, 4], head, bits, signed, **mix)
     codes = random_codes(network, 700)
     x = codes if bits else 2 * codes - 1
     for layer in network.layers:
-        x = np.where(x @ layer.weights.T > layer.thresholds, 1, -1)
+        passed = ((x @ layer.weights.T)[:, :, None] > layer.thresholds).sum(axis=2)
+        x = layer.levels.lowest + layer.levels.step * passed
+        assert len(np.unique(x)) > layer.levels.count / 2
     top = network.head
     expected = x > 0 if head == "bits" else x @ top.weights.T * top.scales + top.offsets
     expected = expected.argmax(axis=1) if "class" in head else expected
@@ -41,9 +46,9 @@ def test_bytes_and_floats_get_the_same_codes(scale):
 
 
 @pytest.mark.parametrize("head", HEADS)
-@pytest.mark.parametrize("bits", [None, 5])
-def test_the_native_file_keeps_everything_and_repeats_its_bytes(head, bits, tmp_path):
-    network = replace(random_network([6, 9, 2], head, bits), input_scale=Fraction(3, 2))
+@pytest.mark.parametrize("bits, mix", [(None, {}), (5, {}), (None, MIXES[1]), (5, MIXES[2])])
+def test_the_native_file_keeps_everything_and_repeats_its_bytes(head, bits, mix, tmp_path):
+    network = replace(random_network([6, 9, 7, 2], head, bits, **mix), input_scale=Fraction(3, 2))
     native.save(network, tmp_path / "a.npz")
     loaded = load_model(tmp_path / "a.npz")
     native.save(loaded, tmp_path / "b.npz")
@@ -65,21 +70,27 @@ def test_a_newer_file_and_a_pickle_are_refused(tmp_path):
 
 ONES = np.ones((2, 2), np.int8)
 PAIR = np.ones(2, np.int64)
+COLUMN = PAIR[:, None]
+TERNARY = Levels(-1, 1, 3)
 CUTS = CutEncoder(np.zeros((2, 1)))
 
 
 @pytest.mark.parametrize(
     "make, reason",
     [
-        (lambda: Layer(0 * ONES, PAIR), "±1"),
-        (lambda: Layer(ONES, PAIR[:1]), "2 thresholds are needed"),
+        (lambda: Layer(0.5 * ONES, COLUMN), "signed integers"),
+        (lambda: Layer(ONES, COLUMN, TERNARY), r"shape \(2, 2\) are needed"),
+        (lambda: Layer(ONES, ONES * [1, 0], TERNARY), "must ascend"),
+        (lambda: Layer(ONES, COLUMN, Levels(0, 1, 257)), "the limit is 256"),
+        (lambda: Levels(0, 0, 2), "step of at least 1"),
+        (lambda: Network(CUTS, (Layer(ONES, ONES, TERNARY),), BitsHead()), "two levels"),
         (lambda: CutEncoder(np.full((2, 1), np.nan)), "cuts must be numbers"),
         (lambda: Network(CUTS, (), BitsHead()), "no layers"),
         (
-            lambda: Network(CUTS, (Layer(ONES[:, :1], PAIR),), BitsHead()),
+            lambda: Network(CUTS, (Layer(ONES[:, :1], COLUMN),), BitsHead()),
             "takes 1 inputs but gets 2",
         ),
-        (lambda: Network(CUTS, (Layer(ONES, PAIR),) * 257, BitsHead()), "the limit is 256"),
+        (lambda: Network(CUTS, (Layer(ONES, COLUMN),) * 257, BitsHead()), "the limit is 256"),
         (lambda: Network(CUTS, (), ClassHead(ONES, PAIR << 47, PAIR)), "overflow"),
         (lambda: Network(CUTS, (), ClassHead(ONES, PAIR, PAIR, ("a",))), "1 class names for 2"),
     ],
@@ -87,6 +98,10 @@ CUTS = CutEncoder(np.zeros((2, 1)))
 def test_invalid_networks_are_refused(make, reason):
     with pytest.raises(InputError, match=reason):
         make()
+
+
+def test_weights_are_held_in_a_type_that_holds_their_negatives():
+    assert (-Layer(ONES * np.int8(-128), COLUMN).weights == 128).all()
 
 
 PIXELS = np.arange(256).reshape(-1, 16)

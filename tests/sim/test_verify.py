@@ -48,7 +48,7 @@ def test_one_lane_that_waits_for_its_input_keeps_its_predicted_rate():
 def test_made_inputs_lie_on_both_sides_of_every_threshold(bits):
     network = random_network((200, 30, 3), bits=bits, signed=True)
     codes, (layer,) = make_codes(network)[-1920:], network.layers
-    margins = (codes if bits else 2 * codes - 1) @ layer.weights.T.astype(int) - layer.thresholds
+    margins = (codes if bits else 2 * codes - 1) @ layer.weights.T.astype(int) - layer.thresholds.T
     step = 1 if bits else 2
     assert ((margins > 0) & (margins <= step)).sum(axis=0).min() >= 32
     assert ((margins <= 0) & (margins > -step)).sum(axis=0).min() >= 32

@@ -72,6 +72,6 @@ def test_folded_layers_equal_batch_norm_and_sign(encoding):
         dots = real @ sign(values.weights[index]).astype(float)
         normalised = (dots - dots.mean(axis=0)) / np.sqrt(dots.var(axis=0) + EPSILON)
         real = sign(normalised * values.gammas[index] + values.betas[index])
-        whole = np.where(whole @ layer.weights.T > layer.thresholds, 1, -1)
+        whole = np.where(whole @ layer.weights.T > layer.thresholds.T, 1, -1)
         np.testing.assert_array_equal(whole, real)
     np.testing.assert_array_equal(outputs, real)
