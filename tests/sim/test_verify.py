@@ -33,7 +33,7 @@ def test_random_shapes_and_foldings_are_exact_in_answers_and_timing(seed):
 def test_neurons_that_are_always_on_or_off(plan):
     (layer,) = SMALL.layers
     thresholds = layer.thresholds.copy()
-    thresholds[:6] = (-(10**15), -41, -40, 39, 40, 10**15)
+    thresholds[:6, 0] = (-(10**15), -41, -40, 39, 40, 10**15)
     network = replace(SMALL, layers=(Layer(layer.weights, thresholds),))
     codes = np.concatenate([layer.weights > 0, layer.weights < 0, make_codes(network)])
     assert verify(compile_network(network, plan), codes).faults == ()
