@@ -62,6 +62,9 @@ def maximum_cells(count: int, width: int, family: Family) -> float:
 
 
 def answer_cells(readout: Readout, family: Family) -> float:
+    if readout.kind == "levels":
+        # A LUT takes in three more bits of a comparison, or of the parities that follow.
+        return readout.count * readout.thresholds * (readout.width + 1) / 3
     return maximum_cells(readout.count, readout.width, family) if readout.kind == "class" else 0
 
 

@@ -75,12 +75,14 @@ class Design:
         memories, sections = self._memories(loader, portable=family is None), []
         for section in self.outline.sections:
             first = stages[section.start]
-            chain = [] if first.takes_beats else [WholeSample(first.input_width)]
+            chain = [] if first.takes_beats else [WholeSample(first.input_width, first.planes)]
             for n in section:
                 chain += stages[n].components(runs[n], memories[n], fabric)
             queue = memories[section[-1]][QUEUE].tiling
             style = fabric.ram_style(queue.style)
-            sections.append(Section(chain, AnswerQueue(queue.width, queue.depth, style)))
+            sections.append(
+                Section(chain, first.planes, AnswerQueue(queue.width, queue.depth, style))
+            )
         return Core(sections, loader)
 
     def _memories(self, loader: Loader | None, portable: bool) -> list[dict[str, TiledMemory]]:
@@ -108,13 +110,13 @@ class Design:
             )
         if other.widths != self.network.widths:
             raise InputError(f"the design is for widths {self.network.widths}, not {other.widths}")
-        layers = lower(other)
+        layers = lower(other, codes=[layer.code for layer in self.layers])
         for number, (ours, theirs) in enumerate(zip(self.layers, layers, strict=True), 1):
             widened = replace(theirs.readout, width=max(theirs.readout.width, ours.readout.width))
             if theirs.terms != ours.terms or widened != ours.readout:
                 raise InputError(
                     f"layer {number} differs from the design's in its kind, or in the bits of its "
-                    "inputs, scales or offsets; it needs a build of its own"
+                    "weights, inputs, levels or offsets; it needs a build of its own"
                 )
         return self._image(_roms(self.outline, layers))
 

@@ -1,37 +1,47 @@
 """Every layer and head as one thing: a bias plus shifted counts of matching bits.
 
-Integer inputs and integer weights both split into planes of ±1, so one array serves them all.
+Inputs and weights of several bits both split into planes of ±1, so one array serves them all.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from xnorforge.compiler.ports import Ports, input_planes, lowest_code
-from xnorforge.hw.readout import Readout
+from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.weight_codes import Bits as Bits
+from xnorforge.compiler.weight_codes import WeightCode, codes_for
+from xnorforge.hw.readout import Readout, ReadoutKind
+from xnorforge.hw.staircase import Staircase
 from xnorforge.hw.terms import Term
-from xnorforge.model.network import ClassHead, Integers, Network, ValueHead
+from xnorforge.model.network import ClassHead, Integers, Layer, Levels, Network, ValueHead, Weights
 
-Bits = NDArray[np.bool_]
-# Beyond any dot product, and far from overflow.
-FARTHEST_THRESHOLD = 1 << 50
+# The array's counts are wider than this anyway.
+NARROWEST_SCORE = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Affine:
     """A score is `bias + sum(2 * matches(weights[weight_plane], input_plane) << shift)`.
 
-    Terms run from the largest shift down to 0, by steps of at most one.
-    `weights` is indexed by plane, neuron and input.
+    Terms run from the largest shift down to 0, by steps of at most one. `weights` is indexed by
+    plane, neuron and input. A neuron's `staircase` turns its score into its level.
+
+    `floors` are the least that each neuron's sum of terms can be, and none rises more than `span`
+    above that. No step of a staircase needs more than `gap_width` bits, counted in whole matches.
     """
 
+    code: WeightCode
     weights: Bits
     terms: tuple[Term, ...]
     biases: Integers
     readout: Readout
+    floors: Integers
+    span: int
+    staircases: Sequence[Staircase] = ()
+    gap_width: int = 1
 
     @cached_property
     def neurons(self) -> int:
@@ -49,80 +59,121 @@ class Affine:
         return self.input_planes * -(-self.inputs // simd)
 
     @cached_property
-    def most_matches(self) -> int:
-        return self.inputs * sum(1 << term.shift for term in self.terms)
+    def with_shared_sum(self) -> "Affine":
+        """The same, with the sum's plane left to the terms of the lowest plane."""
+        if not self.code.has_sum:
+            return self
+        lowest = len(self.weights) - 2
+        own = (term for term in self.terms if term.weight_plane <= lowest)
+        terms = tuple(term._replace(adds_sum=term.weight_plane == lowest) for term in own)
+        return replace(self, weights=self.weights[:-1], terms=terms)
 
 
-class _Sum(NamedTuple):
-    """Scores that equal `(matrix @ x + offsets) << gain`, each within `span` above its bias."""
+class _Sums(NamedTuple):
+    """Terms that add up to `(matrix @ x << gain) + zero`, for products from `low` to `high`.
 
+    With other weights in the same planes, they might add up to anything from 0 to `most`.
+    """
+
+    code: WeightCode
     weights: Bits
     terms: tuple[Term, ...]
-    biases: Integers
     gain: int
-    span: int
+    zero: Integers
+    low: Integers
+    high: Integers
+    most: int
+
+    def affine(self, offsets: Integers, readout: Readout, any_weights: bool) -> Affine:
+        """Its scores are `(matrix @ x + offsets) << gain`."""
+        biases, floors = (offsets << self.gain) - self.zero, (self.low << self.gain) + self.zero
+        span = self.most if any_weights else int((self.high - self.low).max()) << self.gain
+        return Affine(self.code, self.weights, self.terms, biases, readout, floors, span)
 
 
-def lower(network: Network, any_weights: bool = False) -> tuple[Affine, ...]:
-    """`any_weights` sizes the scores for all weights of the same shape, not just for these."""
-    planes, lowest = input_planes(network), lowest_code(network)
-    codes = (planes, lowest) if hasattr(network.encoder, "bits") else None
-    lowered = []
-    for layer in network.layers:
-        # Negated, a score is below zero just when the neuron fires: its sign bit is the output.
-        thresholds = layer.thresholds.clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
-        total = _split(-layer.weights.astype(np.int64), thresholds, codes)
-        biases = total.biases.clip(-total.span - 1, 0)
-        reach = (
-            total.span if any_weights else max(~int(biases.min()), int(biases.max()) + total.span)
-        )
-        readout = Readout("bits", len(biases), max(3, reach.bit_length() + 1))
-        lowered.append(Affine(total.weights, total.terms, biases, readout))
-        codes = None
+def lower(
+    network: Network, any_weights: bool = False, codes: Sequence[WeightCode] = ()
+) -> tuple[Affine, ...]:
+    """`any_weights` sizes the scores for all weights of the same bits, not just for these.
 
-    head = network.head
+    Each layer is written in its own of `codes`, if there is one and it can be.
+    """
+    wanted = [list(codes[index : index + 1]) for index in range(len(network.matrices))]
+    inputs, head = network.input_levels, network.head
+    lowered = [
+        _layer(*each, any_weights) for each in zip(network.layers, inputs, wanted, strict=False)
+    ]
     if isinstance(head, ClassHead):
-        total = _split(head.weights * head.scales[:, None], head.offsets, codes)
-        biases = total.biases - total.biases.min()
-        reach = max(int(biases.max()), total.span if any_weights else 0) + total.span
-        readout = Readout("class", len(biases), max(3, reach.bit_length()))
-        lowered.append(Affine(total.weights, total.terms, biases, readout))
+        sums = _split(head.weights * head.scales[:, None], inputs[-1], wanted[-1])
+        offsets = head.offsets - (sums.low + head.offsets).min()
+        reach = max(int((sums.high + offsets).max()) << sums.gain, 2 * sums.most * any_weights)
+        readout = Readout("class", len(offsets), max(NARROWEST_SCORE, reach.bit_length()))
+        lowered.append(sums.affine(offsets, readout, any_weights))
     elif isinstance(head, ValueHead):
-        total = _split(head.weights, np.zeros(len(head.weights), np.int64), codes)
-        width = Ports.of(network, 1).field_width + total.gain
-        readout = Readout("values", len(total.biases), width, dropped=total.gain)
-        lowered.append(Affine(total.weights, total.terms, total.biases, readout))
+        sums = _split(head.weights, inputs[-1], wanted[-1])
+        width = Ports.of(network, 1).field_width + sums.gain
+        readout = Readout("values", len(head.weights), width, dropped=sums.gain)
+        lowered.append(sums.affine(np.zeros_like(sums.low), readout, any_weights))
     return tuple(lowered)
 
 
-def _split(matrix: Integers, offsets: Integers, codes: tuple[int, int] | None) -> _Sum:
-    """`codes` is the number of bits and the lowest value of integer inputs; None means ±1."""
-    input_shifts = [0]
-    gain = 0
-    if codes is not None:
-        # Twice a code is a constant plus its bits, read as ±1, times their place values.
-        bits, lowest = codes
-        offsets = 2 * offsets + (2 * lowest + (1 << bits) - 1) * matrix.sum(axis=1)
-        input_shifts = list(reversed(range(bits)))
-        gain += 1
+def _layer(layer: Layer, inputs: Levels, wanted: Sequence[WeightCode], any_weights: bool) -> Affine:
+    """With its weights negated, a score is below zero just when a neuron passes a threshold.
 
-    # Sums of ±1, ±2, ±4... give the odd numbers. Any number, doubled, is an odd one plus 1.
-    all_odd = bool((matrix & 1).all())
-    odd = matrix if all_odd else 2 * matrix - 1
-    count = int(np.abs(odd).max()).bit_length()
-    weight_shifts = list(reversed(range(count)))
-    planes = [(odd + (1 << count) - 1) >> (shift + 1) & 1 for shift in weight_shifts]
-    if not all_odd:
-        planes.append(np.ones_like(odd))
-        weight_shifts.append(0)
-        offsets = 2 * offsets
-        gain += 1
+    Two's complement holds one value more below zero than above it. A row that would need another
+    plane if it were negated stays as it is, and its neuron's comparisons are inverted.
+    """
+    weights = layer.weights.astype(np.int64) * _stretch(inputs)
+    code = next(
+        code
+        for code in (*wanted, *codes_for(weights))
+        if (code.holds(-weights) | code.holds(weights)).all()
+    )
+    inverted = ~code.holds(-weights)[:, None]
+    sums = _split(np.where(inverted, layer.weights, -layer.weights), inputs, [code])
+    offsets = np.where(inverted, ~layer.thresholds[:, ::-1], layer.thresholds)
+    offsets = offsets.clip(~sums.high[:, None], -sums.low[:, None])
 
+    least, greatest = int((sums.low + offsets[:, 0]).min()), int((sums.high + offsets[:, -1]).max())
+    reach = sums.most if any_weights else max(~least, greatest) << sums.gain
+    width, thresholds = max(NARROWEST_SCORE, reach.bit_length() + 1), offsets.shape[1]
+    kind: ReadoutKind = "bits" if thresholds == 1 else "levels"
+    lowered = sums.affine(
+        offsets[:, 0], Readout(kind, len(weights), width, thresholds), any_weights
+    )
+
+    # Sums of terms are even, so only whole matches count in a comparison.
+    wholes = ((offsets << sums.gain) - sums.zero[:, None]) >> 1
+    gaps = np.diff(wholes, axis=1, prepend=wholes[:, :1])
+    staircases = [
+        Staircase(*each) for each in zip(gaps.tolist(), inverted[:, 0].tolist(), strict=True)
+    ]
+    gap_width = width - 1 if any_weights and thresholds > 1 else int(gaps.max()).bit_length()
+    return replace(lowered, staircases=staircases, gap_width=max(1, gap_width))
+
+
+def _stretch(inputs: Levels) -> int:
+    """Planes of ±1 make levels 2 apart, or 1 apart if halved. Weights take up any wider step."""
+    return inputs.step if inputs.step > 2 else 1
+
+
+def _split(matrix: Weights, inputs: Levels, wanted: Sequence[WeightCode]) -> _Sums:
+    matrix, stretch = matrix.astype(np.int64), _stretch(inputs)
+    weights = matrix * stretch
+    code = next(code for code in (*wanted, *codes_for(weights)) if code.holds(weights).all())
     terms = [
-        Term(weight_shift + input_shift, weight_plane, input_plane)
-        for weight_plane, weight_shift in enumerate(weight_shifts)
-        for input_plane, input_shift in enumerate(input_shifts)
+        Term(weight_shift + inputs.bits - 1 - input_plane, weight_plane, input_plane)
+        for weight_plane, weight_shift in enumerate(code.shifts + (0,) * code.has_sum)
+        for input_plane in range(inputs.bits)
     ]
     terms.sort(key=lambda term: -term.shift)
-    most = matrix.shape[1] * sum(1 << term.shift for term in terms)
-    return _Sum(np.array(planes, bool), tuple(terms), offsets - most, gain, 2 * most)
+    matches = matrix.shape[1] * sum(1 << term.shift for term in terms)
+
+    # Read as ±1 and weighed by their places, the bits of level k add up to 2k - (2**bits - 1).
+    doubled, totals = int(inputs.step != 2), matrix.sum(axis=1)
+    centre = (inputs.lowest << doubled) + stretch * ((1 << inputs.bits) - 1)
+    zero = matches - (centre * totals << code.gain)
+    rise = (inputs.highest - inputs.lowest) * matrix.clip(min=0).sum(axis=1)
+    low, high = inputs.highest * totals - rise, inputs.lowest * totals + rise
+    planes, gain = code.planes(weights), code.gain + doubled
+    return _Sums(code, planes, tuple(terms), gain, zero, low, high, 2 * matches)

@@ -17,6 +17,7 @@ from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import Memory, place_memories
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages.stage import StageOutline
+from xnorforge.hw.core import joint_gears
 from xnorforge.hw.gearbox import Gears
 from xnorforge.hw.memory import Tiling
 from xnorforge.hw.queue import CREDIT_LATENCY, QUEUE_LATENCY
@@ -90,15 +91,17 @@ def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
     setting, runs = plan.setting, list(zip(plan.stages, plan.split(layers), strict=True))
     stages = [stage.outline(run, setting) for stage, run in runs]
     # All keep the pace of the slowest, which makes the timing repeat exactly.
-    pace = max(stage.cycles for stage in stages)
+    pace = max(stages[0].planes, *(stage.cycles for stage in stages))
     stages = [
         alone if alone.cycles == pace else stage.outline(run, setting, pace)
         for alone, (stage, run) in zip(stages, runs, strict=True)
     ]
     leaders = [n for n, stage in enumerate(stages) if n == 0 or stage.takes_beats]
     sections = tuple(range(*ends) for ends in pairwise([*leaders, len(stages)]))
-    sizes = ((stages[n - 1].output_width, stages[n].input_width) for n in leaders[1:])
-    joints = tuple(Gears(bits, bits, beat) for bits, beat in sizes)
+    joints = tuple(
+        joint_gears(stages[n - 1].output_width, stages[n].planes, stages[n].input_width)
+        for n in leaders[1:]
+    )
 
     wanted = [(n, *item) for n, stage in enumerate(stages) for item in stage.memories.items()]
     wanted += _queues(stages, sections, pace)
@@ -113,8 +116,9 @@ def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
 
 
 def _section_latency(stages: Sequence[StageOutline]) -> int:
-    """A section that takes whole samples starts with a register."""
-    return (not stages[0].takes_beats) + sum(stage.latency for stage in stages) + QUEUE_LATENCY
+    """A section that takes whole samples first gathers their planes."""
+    gathering = 0 if stages[0].takes_beats else stages[0].planes
+    return gathering + sum(stage.latency for stage in stages) + QUEUE_LATENCY
 
 
 def _queues(

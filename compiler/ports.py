@@ -13,7 +13,7 @@ Bytes = NDArray[np.uint8]
 
 def input_planes(network: Network) -> int:
     """Bits in each input code."""
-    return getattr(network.encoder, "bits", 1)
+    return network.encoder.levels.bits
 
 
 def lowest_code(network: Network) -> int:
@@ -44,7 +44,9 @@ class Ports:
         if isinstance(head, ClassHead):
             fields, field_width = 1, max(1, (len(head.weights) - 1).bit_length())
         elif isinstance(head, ValueHead):
-            largest_input = 1 if network.layers else (1 << planes) - 1
+            largest_input = max(
+                network.input_levels[-1].largest, network.input_levels[-1].count - 1
+            )
             reach = int(np.abs(head.weights).sum(axis=1).max()) * largest_input
             field_width = reach.bit_length() + 1
         signed = isinstance(head, ValueHead)

@@ -8,7 +8,13 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides
+from xnorforge.hw.pairs import (
+    count_matches,
+    count_unequal,
+    count_unequal_and_sum,
+    pair_bit,
+    pair_sides,
+)
 from xnorforge.hw.pipeline import delay, replica, spread
 from xnorforge.hw.popcount import Trees, TreeShape, tree_shape
 
@@ -26,7 +32,10 @@ class Column:
 
 @dataclass(frozen=True)
 class ArrayShape:
-    """Inputs and weights arrive `x_lead` and `weight_lead` clocks early, to cross the chip."""
+    """Inputs and weights arrive `x_lead` and `weight_lead` clocks early, to cross the chip.
+
+    An array that `adds_sums` needs an `x_lead`, in which its lanes choose what to add.
+    """
 
     simd: int
     lanes: int
@@ -34,10 +43,11 @@ class ArrayShape:
     level_budget: int
     x_lead: int
     weight_lead: int
+    adds_sums: bool = False
 
     @property
     def tree(self) -> TreeShape:
-        return tree_shape(self.simd // 2, self.level_budget)
+        return tree_shape(self.simd // 2, self.level_budget, self.adds_sums)
 
     @property
     def count_latency(self) -> int:
@@ -57,6 +67,8 @@ class Array(wiring.Component):
     A step with `first` begins a pass, and one with `double` doubles the sum so far. `latency`
     clocks after a step, `totals[lane][column]` is the sum, plus the weights' surplus, plus the
     column's bias. That bias must stand `bias_latency` clocks after every step of the pass.
+
+    `adds_sum` comes a clock before the inputs, and counts their matches with all -1 too.
     """
 
     def __init__(self, shape: ArrayShape, fabric: Fabric) -> None:
@@ -68,6 +80,7 @@ class Array(wiring.Component):
                 "weights": In(shape.simd * len(shape.columns)),
                 "first": In(1),
                 "double": In(1),
+                "adds_sum": In(1),
                 "biases": In(row.size),
             }
         )
@@ -91,7 +104,11 @@ class Array(wiring.Component):
             m.submodules[f"lane{lane}_unequal"] = shared = Module()
             # Counting from the early inputs leaves their lead for the count to cross the chip.
             trees = Trees(shared, self.fabric, shape.tree)
-            unequal = count_unequal(trees, *pair_sides(shared, self.x[lane]))
+            sides = pair_sides(shared, self.x[lane])
+            if shape.adds_sums:
+                unequal = count_unequal_and_sum(trees, *sides, replica(shared, self.adds_sum))
+            else:
+                unequal = count_unequal(trees, *sides)
             unequals = spread(m, unequal, pe, shape.x_lead)
             firsts, doubles = (spread(m, flag, pe, 1) for flag in (first, double))
             for n, column in enumerate(shape.columns):

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from amaranth import Module
+from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.gearbox import Gearbox, Gears
 from xnorforge.hw.loader import Loader
-from xnorforge.hw.pipeline import delay, delay_flag
+from xnorforge.hw.pipeline import delay_flag, wrapping_counter
 from xnorforge.hw.queue import AnswerQueue
+from xnorforge.hw.tile import resized
 
 
 def leading_ports(input_width: int, output_width: int) -> dict[str, Any]:
@@ -29,27 +30,39 @@ def leading_ports(input_width: int, output_width: int) -> dict[str, Any]:
 
 
 class WholeSample(wiring.Component):
-    """Leads a section whose stages all take whole samples: a register for the one beat."""
+    """Leads a section whose stages all take whole samples. It takes one plane in each beat."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(leading_ports(width, width))
+    def __init__(self, width: int, planes: int) -> None:
+        self.planes = planes
+        super().__init__(leading_ports(width, width * planes))
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.d.sync += self.i.ready.eq(self.room)
+        m, i = Module(), self.i
+        m.d.sync += i.ready.eq(self.room)
+        accepted, sample = i.valid & i.ready, Signal(len(self.o.payload), reset_less=True)
+        with m.If(accepted if self.planes > 1 else 1):
+            m.d.sync += sample.eq(Cat(sample[len(i.payload) :], i.payload))
+        _, last = wrapping_counter(m, self.planes, accepted, "plane")
         m.d.comb += [
-            self.o.payload.eq(delay(m, self.i.payload, name="sample")),
-            self.o.valid.eq(delay_flag(m, self.i.valid & self.i.ready)),
+            self.o.payload.eq(sample),
+            self.o.valid.eq(delay_flag(m, accepted & last)),
             self.taken.eq(self.o.valid),
         ]
         return m
 
 
 class Section(NamedTuple):
-    """A sample enters the first of the `components` only when the `queue` has room for it."""
+    """A sample of `planes` planes enters the `components` only when the `queue` has room for it."""
 
     components: Sequence[wiring.Component]
+    planes: int
     queue: AnswerQueue
+
+
+def joint_gears(bits: int, planes: int, beat: int) -> Gears:
+    """For answers of `bits` bits, each of whose planes must start on a fresh beat."""
+    padded = bits + planes * (-(bits // planes) % beat)
+    return Gears(padded, padded, beat)
 
 
 class Core(wiring.Component):
@@ -69,14 +82,11 @@ class Core(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, source, numbers = Module(), wiring.flipped(self.i), count()
-        for section, (components, queue) in enumerate(self.sections):
+        for section, (components, planes, queue) in enumerate(self.sections):
             leader = components[0]
             if section:
-                bits = len(source.payload)
-                gearbox = Gearbox(Gears(bits, bits, len(leader.i.payload)))
-                m.submodules[f"gearbox{section}"] = gearbox
-                wiring.connect(m, source, gearbox.i)
-                source = gearbox.o
+                m.submodules[f"joint{section}"] = joint = Module()
+                source = _join(joint, source, planes, len(leader.i.payload))
             for component in components:
                 m.submodules[f"stage{next(numbers)}"] = component
                 wiring.connect(m, source, component.i)
@@ -90,3 +100,16 @@ class Core(wiring.Component):
             m.submodules.loader = self.loader
             wiring.connect(m, wiring.flipped(self.load), self.loader.i)
         return m
+
+
+def _join(m: Module, answers: Any, planes: int, beat: int) -> Any:
+    """The stream of `answers`, as beats."""
+    gears = joint_gears(len(answers.payload), planes, beat)
+    m.submodules.gearbox = gearbox = Gearbox(gears)
+    split = (answers.payload.word_select(n, len(answers.payload) // planes) for n in range(planes))
+    m.d.comb += [
+        gearbox.i.payload.eq(Cat(resized(plane, gears.bits // planes) for plane in split)),
+        gearbox.i.valid.eq(answers.valid),
+        answers.ready.eq(gearbox.i.ready),
+    ]
+    return gearbox.o

@@ -46,6 +46,8 @@ class Ice40(CarryFabric):
     def accumulate(
         self, m: Module, total: Value, addend: Value, restart: Value, start: Value | None
     ) -> Value:
+        if start is not None:
+            return super().accumulate(m, total, addend, restart, start)
         table = truth_table(lambda restart, a, b, carry: b ^ (~restart & (a ^ carry)))
         sums = Signal(len(total), name="sums")
         carry = Const(0)

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Module, Value
+from amaranth import Cat, Module, Mux, Value
 from numpy.typing import NDArray
 
 from xnorforge.hw.pipeline import delay, named, replica
@@ -37,6 +37,17 @@ def pair_sides(m: Module, word: Value) -> tuple[Value, Value]:
 def count_unequal(trees: Trees, x0: Value, x1: Value) -> Value:
     """The count of px, in time for `count_matches`."""
     return trees.count(list(delay(trees.m, x0 ^ x1, name="unequal")))
+
+
+def count_unequal_and_sum(trees: Trees, x0: Value, x1: Value, adds_sum: Value) -> Value:
+    """The count of px, and on `adds_sum` that of the inputs which are -1 too.
+
+    A pair then adds 2 unless both its inputs are +1, so one tree counts either.
+    """
+    m = trees.m
+    count = trees.count(list(delay(m, Mux(adds_sum, ~(x0 & x1), x0 ^ x1), name="unequal")))
+    doubles = delay(m, adds_sum, 1 + trees.shape.latency_to_extra)
+    return named(m, Mux(doubles, Cat(0, count), count), "shared")
 
 
 def count_matches(trees: Trees, pair_bits: Sequence[Value], unequal: Value) -> Value:

@@ -39,6 +39,18 @@ def delay_flag(m: Module, flag: Value, clocks: int = 1, name: str = "flag") -> V
     return line[-1]
 
 
+class Taps:
+    """A control bit that stands at `time`. Indexing gives it at any later time."""
+
+    def __init__(self, m: Module, flag: Value, time: int) -> None:
+        self.m, self.taps = m, {time: flag}
+
+    def __getitem__(self, time: int) -> Value:
+        while (latest := max(self.taps)) < time:
+            self.taps[latest + 1] = delay_flag(self.m, self.taps[latest])
+        return self.taps[time]
+
+
 def replica(m: Module, value: Value, clocks: int = 1) -> Value:
     """Like `delay`, but synthesis keeps the last register apart, so it can sit near its loads."""
     if clocks == 0:
@@ -80,12 +92,22 @@ def wrapping_counter(
     return count, at_end
 
 
-def serialise(m: Module, word: Value, load: Value, parts: int) -> Value:
-    """The equal parts of `word`, lowest first, in the clocks after `load`."""
+def serialise(
+    m: Module, word: Value, load: Value, parts: int, advance: Value | None = None
+) -> Value:
+    """After `load`, the equal parts of `word`, lowest first: one a clock, or one an `advance`."""
     width = len(word) // parts
-    held = Signal(len(word), reset_less=True)
-    m.d.sync += held.eq(Cat(Mux(load, word, held >> width)[: len(word) - width], word[-width:]))
-    return held[:width]
+    held, last = Signal(len(word) - width, reset_less=True), Signal(width, reset_less=True)
+    with m.If(1 if advance is None else load | advance):
+        m.d.sync += held.eq(Mux(load, word, Cat(held[width:], last)))
+    with m.If(1 if advance is None else load):
+        m.d.sync += last.eq(word[-width:])
+    return Cat(held, last)[:width]
+
+
+def increment(count: Value, by: Value) -> Value:
+    """`count` plus one bit. For a few bits, plain LUTs are quicker than entering a carry chain."""
+    return count ^ Cat(Cat(by, count[:bit]).all() for bit in range(len(count)))
 
 
 def stretch(m: Module, flag: Value, clocks: int) -> Value:

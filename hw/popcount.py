@@ -57,8 +57,8 @@ class TreeShape:
 
 
 @cache
-def tree_shape(bits: int, level_budget: int) -> TreeShape:
-    """A tree that counts `bits` bits and then adds a number of at most `bits // 2`."""
+def tree_shape(bits: int, level_budget: int, wide_extra: bool = False) -> TreeShape:
+    """A tree that counts `bits` bits and then adds at most `bits // 2`, or a wide `bits`."""
     leaves = -(-bits // 4)
     spare_bits = max(0, bits - 3 * leaves)
     maxima = [min(3, bits - 3 * leaf) for leaf in range(leaves)]
@@ -76,7 +76,7 @@ def tree_shape(bits: int, level_budget: int) -> TreeShape:
         joints += [min(ends[2 * k : 2 * k + 2]) for k in range(carries)]
         ends = [max(ends[k : k + 2]) for k in range(0, len(ends), 2)][::-1]
     joints += ends * spare_bits
-    drafts.append((((bits + bits // 2).bit_length(),), spare_bits, 0))
+    drafts.append((((bits + (bits if wide_extra else bits // 2)).bit_length(),), spare_bits, 0))
 
     registered, spent = [], LEVEL_DELAY
     for widths, _, _ in drafts:

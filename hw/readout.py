@@ -1,4 +1,4 @@
-"""From a layer's totals to an answer: signs, values, or the index of the largest."""
+"""From a layer's totals to an answer: signs, levels, values, or the index of the largest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,14 @@ from typing import Literal, NamedTuple
 from amaranth import Cat, Const, Module, Value
 
 from xnorforge.hw.pipeline import delay, named
+from xnorforge.hw.staircase import Staircase, climb, staircase_latency
 
 # Contenders that meet in one round. Comparing all pairs costs area and saves clocks.
 LARGEST_ROUND = 12
 # Up to this many, finding the winner and selecting it fit in one clock.
 QUICK_ROUND = 3
+
+ReadoutKind = Literal["bits", "levels", "values", "class"]
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,21 @@ class Readout:
     """What becomes of the last layer's `count` scores of `width` bits.
 
     A bit is a score's sign, a value is a signed score less its `dropped` low bits, and a class is
-    the first index of the largest unsigned score.
+    the first index of the largest unsigned score. A level counts which of its `thresholds` a score
+    passes, and levels go out as planes, the most significant first.
     """
 
-    kind: Literal["bits", "values", "class"]
+    kind: ReadoutKind
     count: int
     width: int
+    thresholds: int = 1
     dropped: int = 0
 
     @property
     def field_width(self) -> int:
         if self.kind == "class":
             return max(1, (self.count - 1).bit_length())
-        return 1 if self.kind == "bits" else self.width - self.dropped
+        return self.width - self.dropped if self.kind == "values" else self.thresholds.bit_length()
 
     @property
     def output_width(self) -> int:
@@ -43,6 +48,8 @@ class Readout:
     @property
     def latency(self) -> int:
         """Clocks that `answer` takes."""
+        if self.kind == "levels":
+            return staircase_latency(self.thresholds)
         return maximum_latency(self.count) if self.kind == "class" else 0
 
     def fields(self, scores: Sequence[Value]) -> Value:
@@ -50,11 +57,17 @@ class Readout:
             return Cat(score[-1] for score in scores)
         return Cat(score[self.dropped : self.width] for score in scores)
 
-    def answer(self, m: Module, scores: Sequence[Value]) -> Value:
+    def answer(self, m: Module, scores: Sequence[Value], staircases: Sequence[Staircase]) -> Value:
         """The answer, from all the scores at once."""
         if self.kind == "class":
             return maximum(m, [score[: self.width] for score in scores]).place
-        return self.fields(scores)
+        if self.kind == "values":
+            return self.fields(scores)
+        neurons = list(zip(scores, staircases, strict=True))
+        if self.kind == "bits":
+            return Cat(~score[-1] if stairs.inverted else score[-1] for score, stairs in neurons)
+        levels = [climb(m, score[: self.width], stairs) for score, stairs in neurons]
+        return Cat(Cat(plane) for plane in reversed(list(zip(*levels, strict=True))))
 
 
 class Contender(NamedTuple):

@@ -13,15 +13,23 @@ from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import Pipelining, delay, delay_flag
 from xnorforge.hw.readout import Readout
+from xnorforge.hw.scores import add_up, sum_latency
+from xnorforge.hw.staircase import Staircase
 
 
 @dataclass(frozen=True)
 class StreamedShape:
+    """Each neuron's score adds up some of the array's columns: its `addends`, with their shifts.
+
+    The first of them is its own, and has no shift. Its inputs are `planes` planes of `inputs` bits.
+    """
+
     array: ArrayShape
     pipelining: Pipelining
     readout: Readout
     inputs: int
     planes: int
+    addends: tuple[tuple[tuple[int, int], ...], ...]
 
     @property
     def beats(self) -> int:
@@ -34,14 +42,15 @@ class StreamedShape:
     @property
     def latency(self) -> int:
         """Clocks from the first beat to the answer, if the beats have no gaps."""
-        return self.beats - 1 + self.operand_time + self.array.latency + self.readout.latency
+        scoring = sum_latency(len(self.addends[0])) + self.readout.latency
+        return self.beats - 1 + self.operand_time + self.array.latency + scoring
 
 
 class StreamedLayer(wiring.Component):
     """Takes a beat every clock. Word n of `weights` goes with beat n.
 
     One more word, of ones, meets inputs of zeros in the gaps between beats and adds nothing, so the
-    accumulators need no enable. `biases` are in a score's units, of half a match.
+    accumulators need no enable. Each column has one of `biases`, whose unit is half a match.
     """
 
     def __init__(
@@ -49,10 +58,11 @@ class StreamedLayer(wiring.Component):
         shape: StreamedShape,
         weights: TiledMemory,
         biases: Sequence[int],
+        staircases: Sequence[Staircase],
         fabric: Fabric,
     ) -> None:
         self.shape, self.fabric = shape, fabric
-        self.weights, self.biases = weights, biases
+        self.weights, self.biases, self.staircases = weights, biases, staircases
         super().__init__(leading_ports(shape.array.simd, shape.readout.output_width))
 
     def elaborate(self, platform: object) -> Module:
@@ -78,10 +88,18 @@ class StreamedLayer(wiring.Component):
             array.double.eq(delay(m, beat.accepted & starts_plane, shape.operand_time)),
             array.biases.eq(Cat(whole)),
         ]
-        scores = [Cat(b & 1, total) for b, total in zip(self.biases, array.totals[0], strict=True)]
+        sums = [Cat(b & 1, total) for b, total in zip(self.biases, array.totals[0], strict=True)]
+        scores = [
+            add_up(
+                m,
+                [sums[column].shift_left(shift) for column, shift in addends],
+                shape.readout.width,
+            )
+            for addends in shape.addends
+        ]
         m.d.comb += [
             self.taken.eq(delay_flag(m, beat.accepted & beat.last)),
             self.o.valid.eq(delay_flag(m, self.taken, shape.latency - shape.beats)),
-            self.o.payload.eq(shape.readout.answer(m, scores)),
+            self.o.payload.eq(shape.readout.answer(m, scores, self.staircases)),
         ]
         return m

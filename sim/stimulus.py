@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from xnorforge.compiler.lowering import FARTHEST_THRESHOLD
 from xnorforge.compiler.ports import input_planes, lowest_code
 from xnorforge.model.golden import Codes
-from xnorforge.model.network import CutEncoder, Network
+from xnorforge.model.network import CutEncoder, Integers, Network
 
 RANDOM_SAMPLES = 2048
 # Enough that a neuron which is off by one changes some answer, even behind an argmax.
 EDGE_SAMPLES = 4096
 MOST_PER_NEURON = 64
+# Beyond any dot product, and far from overflow.
+FARTHEST_THRESHOLD = 1 << 50
 
 
 def make_codes(network: Network, seed: int = 0) -> Codes:
@@ -35,13 +36,25 @@ def make_codes(network: Network, seed: int = 0) -> Codes:
     # Each row has its own order of features, in which they move to their limits.
     order = random.permuted(np.tile(np.arange(network.widths[0]), (count, 1)), axis=1)
     weights = np.take_along_axis(layer.weights[neuron], order, axis=1).astype(np.int64)
-    edge = layer.thresholds[neuron].clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
+    chosen = random.integers(layer.thresholds.shape[1], size=count)
+    edge = layer.thresholds[neuron, chosen].clip(-FARTHEST_THRESHOLD, FARTHEST_THRESHOLD)
     if isinstance(network.encoder, CutEncoder):
         edge = (edge + weights.sum(axis=1)) // 2
-    codes = uniform(count)
-    short = (edge + fires % 2 - (weights * codes).sum(axis=1))[:, None]
-    direction = np.sign(short) * weights
-    room = np.where(direction > 0, highest - codes, codes - lowest)
-    moved = codes + direction * (np.abs(short) - (room.cumsum(axis=1) - room)).clip(0, room)
+    moved = _moved_toward(edge + fires % 2, uniform(count), weights, lowest, highest)
+    codes = np.empty(moved.shape, np.int32)
     np.put_along_axis(codes, order, moved, axis=1)
     return np.concatenate([extremes, uniform(RANDOM_SAMPLES), codes])
+
+
+def _moved_toward(
+    goals: Integers, codes: Codes, weights: Integers, lowest: int, highest: int
+) -> Codes:
+    """Codes whose dot products come near the goals. Smaller weights make up what is left."""
+    sizes = np.abs(weights)
+    for _ in range(int(sizes.max()).bit_length()):
+        short = (goals - (weights * codes).sum(axis=1))[:, None]
+        direction = np.sign(short) * np.sign(weights) * (sizes <= np.abs(short))
+        room = np.where(direction > 0, highest - codes, codes - lowest) * np.abs(direction)
+        left = np.abs(short) - ((room * sizes).cumsum(axis=1) - room * sizes)
+        codes = codes + direction * (left // sizes.clip(min=1)).clip(0, room)
+    return codes

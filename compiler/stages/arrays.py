@@ -69,10 +69,11 @@ def weight_words(layer: Affine, places: Integers) -> Bits:
     return np.asarray(layer.weights.take(places, axis=2) | (places == ABSENT))
 
 
-def array_biases(layer: Affine, words: Bits) -> Integers:
-    """The biases, less what the array counts too much."""
-    excess = surplus(words).sum(axis=-1)
-    return layer.biases - sum(excess[t.weight_plane] << (t.shift + 1) for t in layer.terms)
+def excess(layer: Affine, words: Bits) -> Integers:
+    """What the array adds to each score, beyond its terms. The sum takes in missing inputs too."""
+    surpluses, missing = surplus(words).sum(axis=-1), words[0, 0].size - layer.inputs
+    counts = ((surpluses[t.weight_plane] + missing * t.adds_sum) << t.shift for t in layer.terms)
+    return np.asarray(2 * sum(counts))
 
 
 def as_integers(rows: Bits) -> list[int]:

@@ -98,7 +98,9 @@ class StageOutline(ABC):
 
     #: Whether it takes a sample in beats and can refuse them. If not, it takes one in any clock.
     takes_beats: bool
+    #: The bits of a beat, or else of each of a sample's `planes`.
     input_width: int
+    planes: int
     output_width: int
     cycles: int
     #: Clocks from a lone sample's first beat to its answer.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from amaranth.lib import wiring
 
 from xnorforge.compiler import cells
@@ -12,7 +13,7 @@ from xnorforge.compiler.lowering import Affine, Bits
 from xnorforge.compiler.memories import Memory
 from xnorforge.compiler.stages import arrays
 from xnorforge.compiler.stages.stage import Candidate, Roms, Setting, Size, Stage, StageOutline
-from xnorforge.hw.array import ArrayShape
+from xnorforge.hw.array import ArrayShape, Column
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.streamed import StreamedLayer, StreamedShape
@@ -43,20 +44,37 @@ class Streamed(Stage):
     @classmethod
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
         layer, *others = layers
-        if not others and len(layer.weights) == 1:
-            for simd in arrays.simd_sizes(layers, setting.family):
-                yield Candidate(Size(layer.beats(simd), 1, 0, 0), cls(simd=simd))
+        for simd in () if others else arrays.simd_sizes(layers, setting.family):
+            pair_bits = simd // 2 * layer.neurons * len(layer.code.shifts)
+            yield Candidate(Size(layer.beats(simd), 1, pair_bits, 0), cls(simd=simd))
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
         (layer,), pipelining = layers, setting.family.pipelining
-        self.require(len(layer.weights) == 1, "weights must be ±1")
-        columns = (arrays.column_for(layers),) * layer.neurons
+        width, doubles = arrays.column_for(layers).width, layer.input_planes > 1
+        # The other columns have no bias. A count with its surplus is at most 1.5 a padded input.
+        padded = layer.inputs + -layer.inputs % self.simd
+        count_width = (3 * padded // 2 * ((1 << layer.input_planes) - 1)).bit_length()
+        columns, addends = [], [list[tuple[int, int]]() for _ in range(layer.neurons)]
+        for number, (_, neurons, shift) in enumerate(_columns(layer)):
+            is_own = number < layer.neurons
+            columns.append(
+                Column(width if is_own else max(2, min(width - shift, count_width)), doubles)
+            )
+            for neuron in neurons:
+                addends[neuron].append((number, shift))
         budget = LOW_LATENCY_LEVEL_BUDGET if setting.low_latency else pipelining.level_budget
         # Each weight has one user and each input has many, so only the inputs need a lead.
-        array = ArrayShape(self.simd, 1, columns, budget, x_lead=1, weight_lead=0)
-        return StreamedOutline(
-            StreamedShape(array, pipelining, layer.readout, layer.inputs, layer.input_planes)
-        )
+        array = ArrayShape(self.simd, 1, tuple(columns), budget, x_lead=1, weight_lead=0)
+        sizes = layer.inputs, layer.input_planes, tuple(map(tuple, addends))
+        return StreamedOutline(StreamedShape(array, pipelining, layer.readout, *sizes))
+
+
+def _columns(layer: Affine) -> Iterator[tuple[int, range, int]]:
+    """For each column: its plane of weights, the neurons that use it, and its shift."""
+    for plane, shift in reversed(list(enumerate(layer.code.shifts))):
+        yield from ((plane, range(n, n + 1), shift) for n in range(layer.neurons))
+    if layer.code.has_sum:
+        yield len(layer.code.shifts), range(layer.neurons), 0
 
 
 class StreamedOutline(StageOutline):
@@ -65,6 +83,7 @@ class StreamedOutline(StageOutline):
     def __init__(self, shape: StreamedShape) -> None:
         self.shape, self.cycles, self.latency = shape, shape.beats, shape.latency
         self.input_width, self.output_width = shape.array.simd, shape.readout.output_width
+        self.planes = shape.planes
 
     @property
     def work(self) -> list[float]:
@@ -77,29 +96,43 @@ class StreamedOutline(StageOutline):
 
     def roms(self, layers: Sequence[Affine]) -> Roms:
         (layer,) = layers
-        rows = arrays.as_integers(self._words(layer)[0].transpose(1, 0, 2))
-        idle = (1 << self.input_width * layer.neurons) - 1
+        words = self._words(layer)
+        columns = np.array([words[plane, neurons[0]] for plane, neurons, _ in _columns(layer)])
+        rows = arrays.as_integers(columns.transpose(1, 0, 2))
+        idle = (1 << self.input_width * len(columns)) - 1
         return {"weights": [*rows * layer.input_planes, idle]}
 
     def cells(self, family: Family) -> Parts:
+        readout = self.shape.readout
         return {
             "array": cells.array_cells(self.shape.array, family),
-            "unrolled": cells.answer_cells(self.shape.readout, family),
+            "unrolled": self._adders * (readout.width + 2) + cells.answer_cells(readout, family),
             "control": CONTROL_CELLS + self.input_width * (1 + family.register_cells),
         }
 
     def stock_counts(self, family: Family) -> StockCounts:
         shape = self.shape
         return StockCounts(
-            cells.array_chains(shape.array, family) + cells.answer_chains(shape.readout)
+            cells.array_chains(shape.array, family)
+            + self._adders
+            + cells.answer_chains(shape.readout)
         )
 
     def components(
         self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
     ) -> list[wiring.Component]:
         (layer,) = layers
-        biases = arrays.array_biases(layer, self._words(layer)) % (1 << layer.readout.width)
-        return [StreamedLayer(self.shape, memories["weights"], biases.tolist(), fabric)]
+        biases = (layer.biases - arrays.excess(layer, self._words(layer))) % (
+            1 << layer.readout.width
+        )
+        for_columns = biases.tolist() + [0] * (len(self.shape.array.columns) - layer.neurons)
+        weights = memories["weights"]
+        return [StreamedLayer(self.shape, weights, for_columns, layer.staircases, fabric)]
+
+    @property
+    def _adders(self) -> int:
+        """Those that join the planes of weights."""
+        return sum(len(addends) - 1 for addends in self.shape.addends)
 
     def _words(self, layer: Affine) -> Bits:
         return arrays.weight_words(layer, arrays.in_order(layer.inputs, self.input_width))

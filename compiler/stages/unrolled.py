@@ -30,67 +30,64 @@ class Unrolled(Stage):
 
     @classmethod
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
-        if all(layer.input_planes == 1 for layer in layers):
-            stage, family = cls(layers=len(layers)), setting.family
-            outline = stage.outline(layers, setting)
-            luts = outline.cells(family)["unrolled"] * family.own_flow.factors["unrolled"]
-            yield Candidate(Size(1, outline.latency, luts, 0), stage)
+        stage, family = cls(layers=len(layers)), setting.family
+        outline = stage.outline(layers, setting)
+        luts = outline.cells(family)["unrolled"] * family.own_flow.factors["unrolled"]
+        yield Candidate(Size(1, outline.latency, luts, 0), stage)
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
-        self.require(all(layer.input_planes == 1 for layer in layers), "inputs must be bits")
         budget = setting.family.pipelining.level_budget
+        shapes = [UnrolledShape(a.inputs, a.terms, a.readout, budget) for a in layers]
         return UnrolledOutline(
-            [
-                UnrolledShape(a.inputs, tuple(term.shift for term in a.terms), a.readout, budget)
-                for a in layers
-            ]
+            shapes, [len(a.code.shifts) * a.neurons + a.code.has_sum for a in layers]
         )
 
 
 class UnrolledOutline(StageOutline):
+    """Each layer counts each plane of its inputs against its number of `rows` of weights."""
+
     takes_beats, cycles = False, 1
 
-    def __init__(self, shapes: Sequence[UnrolledShape]) -> None:
-        self.shapes, self.latency = shapes, sum(shape.latency for shape in shapes)
-        self.input_width, self.output_width = shapes[0].inputs, shapes[-1].readout.output_width
+    def __init__(self, shapes: Sequence[UnrolledShape], rows: Sequence[int]) -> None:
+        self.shapes, self.rows, self.latency = shapes, rows, sum(s.latency for s in shapes)
+        self.input_width, self.planes = shapes[0].inputs, shapes[0].planes
+        self.output_width = shapes[-1].readout.output_width
 
     @property
     def work(self) -> list[float]:
         return [1] * len(self.shapes)
 
     def cells(self, family: Family) -> Parts:
-        return {"unrolled": sum(_layer_cells(shape, family) for shape in self.shapes)}
+        layers = zip(self.shapes, self.rows, strict=True)
+        return {"unrolled": sum(_layer_cells(shape, rows, family) for shape, rows in layers)}
 
     def stock_counts(self, family: Family) -> StockCounts:
         chains = shared_carries = 0
-        for shape in self.shapes:
-            counts, readout = shape.readout.count * len(shape.shifts), shape.readout
-            chains += (counts + 1) * cells.tree_chains(shape.tree, family)
-            chains += counts * (readout.kind != "bits") + cells.answer_chains(readout)
+        for shape, rows in zip(self.shapes, self.rows, strict=True):
+            chains += shape.planes * (rows + 1) * cells.tree_chains(shape.tree, family)
+            chains += shape.planes * rows * _has_adders(shape) + cells.answer_chains(shape.readout)
             carries = sum(level.carries for level in shape.tree.levels)
-            shared_carries += max(0, counts - PAIR_KINDS) * carries
+            shared_carries += shape.planes * max(0, rows - PAIR_KINDS) * carries
         return StockCounts(chains, shared_carries)
 
     def components(
         self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
     ) -> list[wiring.Component]:
         return [
-            UnrolledLayer(
-                shape,
-                layer.weights[[term.weight_plane for term in layer.terms]],
-                layer.biases.tolist(),
-                fabric,
-            )
+            UnrolledLayer(shape, layer.weights, layer.biases.tolist(), layer.staircases, fabric)
             for shape, layer in zip(self.shapes, layers, strict=True)
         ]
 
 
-def _layer_cells(shape: UnrolledShape, family: Family) -> float:
+def _has_adders(shape: UnrolledShape) -> bool:
+    return shape.readout.kind != "bits" or len(shape.terms) > 1
+
+
+def _layer_cells(shape: UnrolledShape, rows: int, family: Family) -> float:
     tree, readout = shape.tree, shape.readout
-    counts = readout.count * len(shape.shifts)
-    # The neurons draw their kinds of leaf at random. One more tree counts the unequal pairs.
-    distinct_leaves = LEAF_KINDS * (1 - (1 - 1 / LEAF_KINDS) ** counts)
-    total = (PAIR_KINDS + 1) * tree.bits + (distinct_leaves + 1) * 2 * tree.leaves
-    total += (counts + 1) * cells.adder_cells(tree, family)
-    per_count = THRESHOLD_CELLS if readout.kind == "bits" else readout.width + 2
-    return total + counts * per_count + cells.answer_cells(readout, family)
+    # The rows draw their kinds of leaf at random. One more tree counts the unequal pairs.
+    distinct_leaves = LEAF_KINDS * (1 - (1 - 1 / LEAF_KINDS) ** rows)
+    plane = (PAIR_KINDS + 1) * tree.bits + (distinct_leaves + 1) * 2 * tree.leaves
+    plane += (rows + 1) * cells.adder_cells(tree, family)
+    plane += rows * (readout.width + 2 if _has_adders(shape) else THRESHOLD_CELLS)
+    return shape.planes * plane + cells.answer_cells(readout, family)

@@ -1,68 +1,135 @@
-"""Packing the signs of a hidden layer into words, for the next layer to read."""
+"""From a hidden layer's totals to words of activations, for the next layer to read.
+
+In a word, the newest part lies lowest, then those since the last store, then zeros.
+"""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from xnorforge.hw.engine.sequencer import Running
+from xnorforge.hw.engine.draining import Draining
 from xnorforge.hw.engine.shape import Datapath, EngineShape
-from xnorforge.hw.engine.timers import Timer, any_of, shows
-from xnorforge.hw.pipeline import delay, delay_flag, replica, serialise, stretch, wrapping_counter
-
-#: When `schedule_stores` gives its flag for a step.
-STORES_TIME = 3
+from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.memory import TiledMemory
+from xnorforge.hw.pipeline import delay, increment, replica, serialise, stretch, wrapping_counter
 
 
-def schedule_stores(m: Module, shape: EngineShape, step: Value, jobs: Sequence[Running]) -> Value:
-    """Set n steps after a pass's last if that pass's part n completes a word.
-
-    A word is complete when it is full, or holds the layer's last neuron.
-    """
-    program, datapath = shape.program, shape.datapath
-    hidden = list(zip(program.jobs[:-1], jobs, strict=False))
-    finals1 = (
-        delay_flag(m, shows(step, job.end - 1 + job.tail, range(program.frame)))
-        if job.tail
-        else running.ends
-        for job, running in hidden
-    )
-    final2 = delay_flag(m, any_of(finals1), name="final")
-    if all(job.words == 1 for job in program.jobs[1:]):
-        return delay_flag(m, final2)
-
-    ends_pass1, parts = any_of(running.ends_pass for _, running in hidden), datapath.hidden.parts
-    draining2, goes_on = Signal(), Const(0)
-    if parts > 1:
-        timer = Timer(m, delay(m, ends_pass1), parts)
-        goes_on = draining2 & ~final2 & ~timer.after(parts - 1, parts)
-    m.d.sync += draining2.eq(ends_pass1 | goes_on)
-    _, fills = wrapping_counter(m, datapath.parts_per_word, draining2, "part", restart=final2)
-    return delay_flag(m, final2 | (draining2 & fills))
+def _parts(
+    m: Module,
+    datapath: Datapath,
+    results: Sequence[Value],
+    ends: Value,
+    advance: Value | None = None,
+) -> Value:
+    """A pass's `results`, one part after another. `ends` comes a clock before them."""
+    drain = datapath.hidden
+    if drain.parts == 1:
+        return Cat(results)
+    padding = Const(0, (drain.parts * drain.width - drain.columns) * len(results[0]))
+    return serialise(m, Cat(*results, padding), replica(m, ends), drain.parts, advance)
 
 
-class Activations:
-    """The control that all lanes share.
+class Signs:
+    """For an engine whose neurons have one threshold each: a total's sign is its activation.
 
-    `ends` comes a clock before a hidden pass's totals, and `stores` a clock before a word is whole.
+    The object holds the control that all lanes share. `ends` comes a clock before a pass's totals.
     """
 
-    def __init__(self, m: Module, datapath: Datapath, ends: Value, stores: Value) -> None:
+    def __init__(self, m: Module, datapath: Datapath, ends: Value, draining: Draining) -> None:
         self.datapath, self.ends = datapath, ends
         parts = datapath.hidden.parts
         just_reset = Signal(init=1)
         m.d.sync += just_reset.eq(0)
         self.shifts = (stretch(m, ends, parts) if parts > 1 else ends) | just_reset
-        self.clears = stores | just_reset
+        self.clears = draining.stores[datapath.store_time - 1] | just_reset
 
     def gather(self, m: Module, totals: Sequence[Value]) -> Value:
-        """One lane's word: the newest part, then those since the last store, then zeros."""
-        drain = self.datapath.hidden
-        part = Cat(total[-1] for total in totals)
-        if drain.parts > 1:
-            padding = Const(0, drain.parts * drain.width - drain.columns)
-            part = serialise(m, Cat(part, padding), replica(m, self.ends), drain.parts)
-        earlier = Signal(drain.width * (self.datapath.parts_per_word - 1), reset_less=True)
+        """One lane's word, at the time of its store."""
+        part = _parts(m, self.datapath, [total[-1] for total in totals], self.ends)
+        earlier = Signal(len(part) * (self.datapath.parts_per_word - 1), reset_less=True)
         shift, clear = replica(m, self.shifts), replica(m, self.clears)
         with m.If(shift):
             m.d.sync += earlier.eq(Mux(clear, 0, Cat(part, earlier)))
         return Cat(part, earlier)
+
+
+class Quantiser:
+    """For neurons with several thresholds. A total climbs them, one gap a clock, and its level is
+    the number of clocks in which it stays below zero.
+
+    The object holds what all lanes share, which is the control and the memory of `gaps`.
+    """
+
+    def __init__(
+        self,
+        m: Module,
+        shape: EngineShape,
+        ends: Value,
+        draining: Draining,
+        gaps: TiledMemory,
+        fabric: Fabric,
+    ) -> None:
+        self.datapath = datapath = shape.datapath
+        self.ends, self.draining, self.fabric = ends, draining, fabric
+        self.bits = max(job.thresholds for job in shape.program.jobs).bit_length()
+        planes = max((job.input_planes for job in shape.program.jobs[1:]), default=1)
+
+        wires, latency = (
+            datapath.pipelining.wire_registers,
+            max(2, datapath.pipelining.read_latency),
+        )
+        comparing = draining.comparing[datapath.part_time - wires - latency]
+        row, _ = wrapping_counter(m, gaps.tiling.depth, comparing, "gap_row")
+        m.submodules.gaps = rom = Module()
+        self.gaps = delay(m, gaps.read(rom, fabric, latency, row), wires, "gaps")
+
+        # Each lane registers these once more.
+        time = datapath.level_time - 1
+        self.starts_word, self.plane = Signal(init=1), Signal(planes, reset_less=True)
+        with m.If(draining.closes[time]):
+            m.d.sync += self.starts_word.eq(draining.completes[time] | draining.answers[time])
+        m.d.sync += self.plane.eq(Mux(draining.completes[time], 1, self.plane << 1))
+
+    def levels(self, m: Module, totals: Sequence[Value]) -> list[Value]:
+        """One lane's part, as a plane for each bit from the lowest, at the level time."""
+        datapath, opens = self.datapath, self.draining.opens[self.datapath.part_time - 1]
+        width, count = datapath.sign_width, datapath.hidden.width
+        part = _parts(m, datapath, [t[:width] for t in totals], self.ends, replica(m, opens))
+        levels = []
+        for column in range(count):
+            opening, climbing = replica(m, opens), Signal(width, reset_less=True)
+            gap = self.gaps.word_select(column, datapath.gap_width)
+            start = part.word_select(column, width)
+            m.d.sync += climbing.eq(self.fabric.accumulate(m, climbing, gap, opening, start))
+            level = Signal(self.bits, reset_less=True)
+            m.d.sync += level.eq(increment(Mux(delay(m, opening), 0, level), climbing[-1]))
+            levels.append(level)
+        return [Cat(level[bit] for level in levels) for bit in range(self.bits)]
+
+    def gather(self, m: Module, levels: Sequence[Value]) -> Value:
+        """One lane's word, a plane in the clock of each store."""
+        datapath = self.datapath
+        shift = replica(m, self.draining.closes[datapath.level_time - 1])
+        clear, plane = replica(m, self.starts_word), replica(m, self.plane)
+        offers = []
+        for part, chosen in zip(levels, plane, strict=False):
+            word = Signal(len(part) * datapath.parts_per_word, reset_less=True)
+            with m.If(shift):
+                m.d.sync += word.eq(Cat(part, Mux(clear, 0, word)))
+            offers.append(word & chosen.replicate(len(word)))
+        return delay(m, reduce(or_, offers), name="plane")
+
+    def answer(self, m: Module, levels: Sequence[Value]) -> Value:
+        """One lane's answer, if the last layer has levels. It is whole at the result time."""
+        datapath, readout = self.datapath, self.datapath.readout
+        drain, planes = datapath.hidden, []
+        shift = replica(m, self.draining.answers[datapath.level_time - 1])
+        for part in reversed(levels[: readout.field_width]):
+            slots = Signal(len(part) * drain.useful_parts(readout.count), reset_less=True)
+            with m.If(shift):
+                m.d.sync += slots.eq(Cat(slots[len(part) :], part))
+            places = (divmod(neuron, drain.columns) for neuron in range(readout.count))
+            planes += [slots[n * drain.parts * drain.width + column] for n, column in places]
+        return Cat(planes)

@@ -1,6 +1,6 @@
 """The engine: a sequencer, a weight memory, a memory for each lane, and the array between them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from amaranth.lib import data, wiring
 
 from xnorforge.hw.array import Array
 from xnorforge.hw.core import leading_ports
-from xnorforge.hw.engine.activations import STORES_TIME, Activations, schedule_stores
+from xnorforge.hw.engine.activations import Quantiser, Signs
+from xnorforge.hw.engine.draining import Draining
 from xnorforge.hw.engine.intake import Intake
 from xnorforge.hw.engine.results import Answers, send_in_order
 from xnorforge.hw.engine.sequencer import Sequencer
@@ -19,13 +20,12 @@ from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import delay, delay_flag, replica, wrapping_counter
 from xnorforge.hw.tile import Write
 
+Gather = Callable[[Module, Sequence[Value]], tuple[Value, Value]]
+
 
 class _Steps(NamedTuple):
-    """The sequencer, and two of its flags at each later time."""
-
     sequencer: Sequencer
-    last: dict[int, Value]
-    stores: dict[int, Value]
+    draining: Draining
 
 
 class _Passes(NamedTuple):
@@ -39,7 +39,8 @@ class _Passes(NamedTuple):
 class EngineLayers(wiring.Component):
     """Takes `lanes` samples every frame; a lone one is answered after `shape.latency`.
 
-    Its `memories` are "weights", "passes", "lane", and "terms" if any job has several.
+    Its `memories` are "weights", "passes", "lane", "terms" if any job has several, and "gaps" if
+    any neuron has several thresholds.
     """
 
     def __init__(
@@ -69,19 +70,18 @@ class EngineLayers(wiring.Component):
         shape, datapath, terms = self.shape, self.datapath, self.memories.get("terms")
         m.submodules.sequencer = control = Module()
         sequencer = Sequencer(control, shape, intake.step, intake.start, terms, self.fabric)
-        weights = self.read(m, "weights", sequencer.row, datapath.pipelining.read_latency)
+        row = delay(m, sequencer.row, datapath.array.x_lead - datapath.array.weight_lead)
         to_array = datapath.operand_time - (datapath.address_time - 1)
         m.d.comb += [
-            array.weights.eq(weights),
+            array.weights.eq(self.read(m, "weights", row, datapath.pipelining.read_latency)),
             array.first.eq(delay(m, sequencer.first, to_array)),
             array.double.eq(delay(m, sequencer.double, to_array)),
+            array.adds_sum.eq(delay(m, sequencer.adds_sum, datapath.pipelining.read_latency)),
         ]
-        last = _taps(m, sequencer.last2, range(2, datapath.store_time + 1))
-        storing = schedule_stores(control, shape, intake.step, sequencer.jobs)
-        stores = _taps(m, storing, range(STORES_TIME, datapath.store_time + 1))
+        draining = Draining(control, shape, intake.step, sequencer.jobs)
         # A store and a beat cannot both be written in one clock.
-        m.d.comb += intake.pause.eq(stores[datapath.store_time - 2] | ~self.room)
-        return _Steps(sequencer, last, stores)
+        m.d.comb += intake.pause.eq(draining.stores[datapath.store_time - 2] | ~self.room)
+        return _Steps(sequencer, draining)
 
     def run_passes(self, m: Module, array: Array, steps: _Steps) -> _Passes:
         """Read each pass's entry in time to give the array its biases."""
@@ -90,40 +90,57 @@ class EngineLayers(wiring.Component):
         time = datapath.operand_time + datapath.array.bias_latency(self.fabric) - wire_registers
         in_logic = self.memories["passes"].tiling.logic_width
         latency = max(datapath.pipelining.read_latency, 2 if in_logic else 1)
-        number, _ = wrapping_counter(m, shape.program.passes, steps.last[time - latency], "pass")
+        number, _ = wrapping_counter(
+            m, shape.program.passes, steps.sequencer.last[time - latency], "pass"
+        )
         layout = data.StructLayout(shape.pass_fields)
         table = data.View(layout, self.read(m, "passes", number, latency))
         m.d.comb += array.biases.eq(delay(m, table.biases, wire_registers, "biases"))
         before = data.View(layout, delay(m, table.as_value(), total_time - 1 - time))
-        ending = steps.last[total_time - 1]
+        ending = steps.sequencer.last[total_time - 1]
         return _Passes(delay(m, before.odd_biases), ending & ~before.head, ending & before.head)
 
     def serve_lanes(
         self, m: Module, intake: Intake, array: Array, steps: _Steps, passes: _Passes
     ) -> None:
         """Feed each lane from its memory, and take its totals back there or to its answer."""
-        datapath, storing = self.datapath, steps.stores[self.datapath.store_time - 1]
-        activations = Activations(m, datapath, passes.hidden_ends, storing)
-        answers = Answers(m, datapath, passes.head_ends, passes.odd_biases)
+        datapath, latency = self.datapath, self.datapath.pipelining.read_latency
+        gather, done = self.gatherer(m, steps.draining, passes)
+        storing = steps.draining.stores[datapath.store_time - 1]
         place, buffers = self.store_address(m, steps), self.read_buffers(m, intake)
-        gathered = []
+        answers = []
         for lane, totals in enumerate(array.totals):
             m.submodules[f"lane{lane}"] = part = Module()
-            word, store = activations.gather(part, totals), replica(part, storing)
-            write = self.lane_write(part, intake, lane, store, word, place)
+            word, answer = gather(part, totals)
+            write = self.lane_write(part, intake, lane, replica(part, storing), word, place)
             buffer = delay(part, steps.sequencer.from_sample & buffers[lane], name="read_buffer")
-            memory = replace(self.memories["lane"], write=write)
-            address, latency = (
-                Cat(steps.sequencer.address, buffer),
-                datapath.pipelining.read_latency,
-            )
-            m.d.comb += array.x[lane].eq(memory.read(part, self.fabric, latency, address))
-            gathered.append(answers.gather(part, totals))
-        send_in_order(m, datapath, gathered, answers.done, self.due_at_result(m, intake), self.o)
+            memory, address = self.memories["lane"], Cat(steps.sequencer.address, buffer)
+            x = replace(memory, write=write).read(part, self.fabric, latency, address)
+            m.d.comb += array.x[lane].eq(x)
+            answers.append(answer)
+        send_in_order(m, datapath, answers, done, self.due_at_result(m, intake), self.o)
+
+    def gatherer(self, m: Module, draining: Draining, passes: _Passes) -> tuple[Gather, Value]:
+        """What makes a lane's word and its answer of its totals, and when the answers are whole."""
+        datapath, ends = self.datapath, passes.hidden_ends
+        answers = None
+        if datapath.readout.kind != "levels":
+            answers = Answers(m, datapath, passes.head_ends, passes.odd_biases)
+        if answers and not datapath.gap_width:
+            signs = Signs(m, datapath, ends, draining)
+            return lambda m, ts: (signs.gather(m, ts), answers.gather(m, ts)), answers.done
+        quantiser = Quantiser(m, self.shape, ends, draining, self.memories["gaps"], self.fabric)
+
+        def gather(m: Module, totals: Sequence[Value]) -> tuple[Value, Value]:
+            levels = quantiser.levels(m, totals)
+            answer = answers.gather(m, totals) if answers else quantiser.answer(m, levels)
+            return quantiser.gather(m, levels), answer
+
+        return gather, answers.done if answers else draining.answered[datapath.level_time + 1]
 
     def store_address(self, m: Module, steps: _Steps) -> Value:
         program, early = self.shape.program, self.datapath.pipelining.wire_registers
-        stored = steps.stores[self.datapath.store_time - early]
+        stored = steps.draining.stores[self.datapath.store_time - early]
         place, _ = wrapping_counter(m, program.stored_words, stored, "place", program.ring.first)
         return delay(m, place, early) | program.ring.fixed
 
@@ -156,10 +173,3 @@ class EngineLayers(wiring.Component):
         with m.If(delay_flag(m, intake.start, overrun)):
             m.d.sync += due.eq(intake.due)
         return due
-
-
-def _taps(m: Module, flag: Value, times: range) -> dict[int, Value]:
-    taps = {times[0]: flag}
-    for time in times[1:]:
-        taps[time] = delay_flag(m, taps[time - 1])
-    return taps

@@ -22,16 +22,17 @@ def address_width(count: int) -> int:
 class Job(NamedTuple):
     """Passes start `stride` steps apart, so that each can drain before the next one ends.
 
-    For the same reason the first waits `lead` steps from the job's `start`. The layer's last word
-    is stored `tail` steps after its last step. Its input starts at word `first_word` of the
-    sample, or of the activations that a frame stores.
+    A job that drains into levels has `thresholds`. Its `final` comparison comes that many steps
+    after its last, and its last store comes `tail` steps after. Its input starts at `first_word`
+    of the activations that a frame stores, or is the sample.
     """
 
     passes: int
     terms: tuple[Term, ...]
     words: int
     stride: int
-    lead: int = 0
+    thresholds: int = 0
+    final: int = 0
     tail: int = 0
     start: int = 0
     first_word: int = 0
@@ -42,8 +43,16 @@ class Job(NamedTuple):
         return len(self.terms) * self.words
 
     @property
+    def input_planes(self) -> int:
+        return self.terms[-1].input_plane + 1
+
+    @property
+    def input_words(self) -> int:
+        return self.input_planes * self.words
+
+    @property
     def length(self) -> int:
-        return self.lead + (self.passes - 1) * self.stride + self.busy
+        return (self.passes - 1) * self.stride + self.busy
 
     @property
     def end(self) -> int:
@@ -95,6 +104,11 @@ class Program:
     def rows(self) -> int:
         return sum(job.rows for job in self.jobs)
 
+    def comparisons(self, parts: int) -> int:
+        """Those of a frame, if a pass drains in so many `parts`."""
+        drained = (job for job in self.jobs if job.thresholds)
+        return sum((job.passes - 1) * parts * job.thresholds + job.final + 1 for job in drained)
+
     @property
     def terms(self) -> int:
         return sum(len(job.terms) for job in self.jobs)
@@ -102,7 +116,7 @@ class Program:
     @property
     def stored_words(self) -> int:
         """The words of activations that a lane stores in each frame."""
-        return sum(job.words for job in self.jobs[1:])
+        return sum(job.input_words for job in self.jobs[1:])
 
     @cached_property
     def term_fields(self) -> dict[str, int]:
@@ -112,17 +126,27 @@ class Program:
             "address": self.ring.width,
             "from_sample": 1,
             "double": int(any(job.terms[0].shift for job in self.jobs)),
+            "adds_sum": int(any(job.terms[-1].adds_sum for job in self.jobs)),
+            "word_jump": max(
+                (job.input_planes - 1 for job in self.jobs[1:]), default=0
+            ).bit_length(),
             "row_jump": address_width(self.rows) * jumps,
         }
 
     def term_entries(self) -> Iterator[dict[str, int]]:
-        """What happens as each term opens. Rows of weights follow each other but for `row_jump`."""
+        """What happens as each term opens. Rows of weights follow each other but for `row_jump`.
+
+        A sample lies plane after plane. Activations lie word after word, with the planes of each
+        together and the lowest first, so a term jumps over the others.
+        """
         for layer, job in enumerate(self.jobs):
             for before, term in pairwise([Term(job.terms[0].shift, -1, 0), *job.terms]):
-                word = job.first_word + term.input_plane * job.words
+                stored = job.first_word + job.input_planes - 1 - term.input_plane
                 yield {
-                    "address": self.ring.address(word) if layer else word,
+                    "address": self.ring.address(stored) if layer else term.input_plane * job.words,
                     "from_sample": layer == 0,
                     "double": term.shift < before.shift,
+                    "adds_sum": term.adds_sum,
+                    "word_jump": job.input_planes - 1 if layer else 0,
                     "row_jump": (term.weight_plane - before.weight_plane - 1) * job.words,
                 }

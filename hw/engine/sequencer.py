@@ -17,7 +17,7 @@ from xnorforge.hw.engine.shape import TERM_LATENCY, EngineShape, pack
 from xnorforge.hw.engine.timers import Timer, any_of, select, shows
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
-from xnorforge.hw.pipeline import delay, delay_flag, named
+from xnorforge.hw.pipeline import Taps, delay, delay_flag, named
 
 
 class Running(NamedTuple):
@@ -48,10 +48,11 @@ class Sequencer:
         time, opening0 = shape.datapath.address_time - 1, delay_flag(m, start)
         first1 = Signal(reset_less=True)
         self.jobs = self._run_passes(first1, *self._run_jobs(step, opening0))
-        self.last2 = delay_flag(m, any_of(job.ends_pass for job in self.jobs), name="last")
+        last2 = delay_flag(m, any_of(job.ends_pass for job in self.jobs), name="last")
         working2 = Signal(reset_less=True)
         active1 = [job.active for job in self.jobs]
-        m.d.sync += working2.eq(any_of(active1) & (first1 | (working2 & ~self.last2)))
+        m.d.sync += working2.eq(any_of(active1) & (first1 | (working2 & ~last2)))
+        self.last = Taps(m, last2, 2)
 
         self.first = delay(m, first1, time - 1, "first")
         if terms is None:
@@ -59,10 +60,11 @@ class Sequencer:
         else:
             opens, term = self._run_terms(active1, first1, working2, terms, fabric)
         self.double, self.from_sample = opens & term.double.any(), term.from_sample
+        self.adds_sum = term.adds_sum.any()
 
         ring = self.program.ring
         self.address = Signal(ring.width, reset_less=True)
-        following = Mux(opens, term.address, self.address + 1)
+        following = Mux(opens, term.address, self.address + term.word_jump + 1)
         m.d.sync += self.address.eq(following | Mux(term.from_sample, 0, ring.fixed))
         self.row = Signal(max(1, address_width(self.program.rows)), reset_less=True)
         advance = self.row + Mux(opens, term.row_jump, 0) + delay(m, working2, time - 1)
@@ -71,7 +73,7 @@ class Sequencer:
     def _run_jobs(self, step: Value, opening0: Value) -> tuple[list[Value], list[Value]]:
         """A token passes through the frame's jobs and the waits before them."""
         m, jobs = self.m, self.program.jobs
-        edges = sorted({0, *(edge for job in jobs for edge in (job.start + job.lead, job.end))})
+        edges = sorted({0, *(edge for job in jobs for edge in (job.start, job.end))})
         active1, leaves1, enters = {}, {}, opening0
         for begin, end in pairwise(edges):
             leaves = Const(1)

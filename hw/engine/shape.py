@@ -45,13 +45,21 @@ class Drain:
         whole_passes, rest = divmod(neurons, self.columns)
         return whole_passes * self.parts + -(-rest // self.width)
 
+    def last_parts(self, neurons: int) -> int:
+        """Those of the last pass."""
+        return (self.useful_parts(neurons) - 1) % self.parts + 1
+
     def parts_per_word(self, simd: int) -> int:
         return max(1, simd // self.width)
 
 
 @dataclass(frozen=True)
 class Datapath:
-    """The part of an engine that is settled before its program is."""
+    """The part of an engine that is settled before its program is.
+
+    Hidden totals fit in `sign_width` bits. An engine in which any neuron has
+    several thresholds has a quantiser, and `gap_width` is that of its gaps. Otherwise that is 0.
+    """
 
     array: ArrayShape
     pipelining: Pipelining
@@ -59,6 +67,8 @@ class Datapath:
     hidden: Drain
     head: Drain
     several_terms: bool
+    sign_width: int
+    gap_width: int
 
     @property
     def parts_per_word(self) -> int:
@@ -75,20 +85,37 @@ class Datapath:
 
     @property
     def operand_time(self) -> int:
-        return self.address_time + self.pipelining.read_latency + self.pipelining.wire_registers
+        return self.address_time + self.pipelining.read_latency + self.array.x_lead
 
     @cached_property
     def total_time(self) -> int:
         return self.operand_time + self.array.latency
 
     @property
-    def store_time(self) -> int:
+    def part_time(self) -> int:
         """When the first part of a hidden pass is out of the array."""
         return self.total_time + (self.hidden.parts > 1)
 
     @property
+    def level_time(self) -> int:
+        """When the quantiser has made a comparison and counted it."""
+        return self.part_time + 2
+
+    @property
+    def store_time(self) -> int:
+        """A quantiser first gathers its planes, and then chooses one."""
+        return self.level_time + 2 if self.gap_width else self.part_time
+
+    @property
+    def head_steps(self) -> int:
+        """The clocks in which the head's last pass drains."""
+        if self.readout.kind != "levels":
+            return self.head.parts
+        return self.head.last_parts(self.readout.count) * self.readout.thresholds
+
+    @property
     def score_time(self) -> int:
-        """The same for the head. Classes lie far apart, so their scores get a wire register."""
+        """The `part_time` of a head. Classes lie far apart, so their scores get a wire register."""
         is_class = self.readout.kind == "class"
         return self.total_time + (
             self.head.parts > 1 or (is_class and self.pipelining.wire_registers)
@@ -111,7 +138,8 @@ class Datapath:
 
     @property
     def result_time(self) -> int:
-        return self.gather_time + self.head.parts - 1 + self.gather_latency
+        gathering = self.level_time if self.readout.kind == "levels" else self.gather_time
+        return gathering + self.head_steps - 1 + self.gather_latency
 
     @property
     def collect_latency(self) -> int:
@@ -129,7 +157,7 @@ class EngineShape:
 
     @property
     def beats(self) -> int:
-        return self.planes * self.program.jobs[0].words
+        return self.program.jobs[0].input_words
 
     @property
     def lane_depth(self) -> int:
@@ -153,6 +181,6 @@ class EngineShape:
         datapath = self.datapath
         return {
             "biases": sum(column.width for column in datapath.array.columns),
-            "odd_biases": 0 if datapath.readout.kind == "bits" else datapath.head.columns,
+            "odd_biases": datapath.head.columns * (datapath.readout.kind in ("class", "values")),
             "head": 1,
         }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from amaranth.lib import wiring
 
@@ -12,7 +13,7 @@ from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import Memory, MemoryKind
 from xnorforge.compiler.stages.arrays import column_for
 from xnorforge.compiler.stages.engine.candidates import EngineCandidates
-from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts
+from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts, gap_width
 from xnorforge.compiler.stages.engine.roms import engine_roms
 from xnorforge.compiler.stages.engine.schedule import schedule
 from xnorforge.compiler.stages.stage import Candidate, Roms, Setting, Stage, StageOutline
@@ -21,6 +22,7 @@ from xnorforge.hw.engine.engine import EngineLayers
 from xnorforge.hw.engine.shape import START_LATENCY, TERM_LATENCY, Datapath, Drain, EngineShape
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
+from xnorforge.hw.pipeline import Pipelining
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,8 @@ class Engine(Stage):
 
     Its first `head_pe` columns compute its last layer. A pass's results leave it over `drain`
     clocks, or over `head_drain` clocks if they are classes. With `spram`, a host loads its weights
-    into the chip's SPRAM.
+    into the chip's SPRAM. With `adds_sums`, a layer that needs the sum of its inputs gets it from
+    a little more logic in each lane, and not from one more plane of weights.
     """
 
     kind, can_reload = "engine", True
@@ -41,6 +44,7 @@ class Engine(Stage):
     drain: int = 1
     head_drain: int = 1
     spram: bool = False
+    adds_sums: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,33 +67,50 @@ class Engine(Stage):
 
     @classmethod
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
-        for spram in (False, True) if setting.device.sprams else (False,):
-            yield from EngineCandidates(layers, setting, spram, partial(cls, layers=len(layers)))
+        sum_choices = (False, True) if any(layer.code.has_sum for layer in layers) else (False,)
+        for spram, adds_sums in product(
+            (False, True)[: 1 + bool(setting.device.sprams)], sum_choices
+        ):
+            make = partial(cls, layers=len(layers), spram=spram, adds_sums=adds_sums)
+            yield from EngineCandidates(_as_run(layers, adds_sums), setting, spram, make)
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
-        readout, head = layers[-1].readout, Drain(self.head_pe, self.head_drain)
         self.require(setting.device.sprams or not self.spram, "the chip has no SPRAM")
+        layers = _as_run(layers, self.adds_sums)
+        datapath = self._datapath(layers, setting.family.pipelining)
+        program = schedule(layers, datapath, setting.low_latency, pace)
+        shape = EngineShape(datapath, program, layers[0].inputs, layers[0].input_planes)
+        return EngineOutline(shape, self.spram, setting.reloadable)
+
+    def _datapath(self, layers: Sequence[Affine], pipelining: Pipelining) -> Datapath:
+        readout = layers[-1].readout
+        hidden, head = Drain(self.pe, self.drain), Drain(self.head_pe, self.head_drain)
         if readout.kind == "class":
             # A class's index is its part's number followed by its column's.
             numbered = head.width >= readout.count or head.width.bit_count() == 1
             self.require(numbered, "head_pe / head_drain must be a power of 2, or hold every class")
+        elif readout.kind == "levels":
+            self.require(head == Drain(1), "levels leave by pe and drain, so head_pe must be 1")
+            head = hidden
         else:
-            self.require(head.parts == 1, "only classes can have a head_drain")
+            self.require(head.parts == 1, "bits and values need a head_drain of 1")
 
-        # Where a hidden layer leaves columns spare, they hold a count with no bias to centre it.
-        uneven = [layer.most_matches for layer in layers[:-1] if layer.neurons % self.pe]
+        # Where a hidden layer leaves columns spare, they hold a sum with no bias to centre it.
+        uneven = [layer.span // 2 for layer in layers[:-1] if layer.neurons % self.pe]
         least = max([1, *uneven]).bit_length() + 1
-        columns = (column_for(layers, least),) * self.head_pe
-        columns += (column_for(layers[:-1], least),) * (self.pe - self.head_pe)
-        pipelining = setting.family.pipelining
-        lead = pipelining.wire_registers
-        array = ArrayShape(self.simd, self.lanes, columns, pipelining.level_budget, lead, lead)
+        drained = layers if readout.kind == "levels" else layers[:-1]
+        narrow = column_for(drained, least)
+        columns = (column_for(layers, least),) * self.head_pe + (narrow,) * (self.pe - self.head_pe)
+        lead, budget = pipelining.wire_registers, pipelining.level_budget
+        x_lead = max(lead, int(self.adds_sums))
+        array = ArrayShape(self.simd, self.lanes, columns, budget, x_lead, lead, self.adds_sums)
         several_terms = any(len(layer.terms) > 1 for layer in layers)
-        hidden = Drain(self.pe, self.drain)
-        datapath = Datapath(array, pipelining, readout, hidden, head, several_terms)
-        program = schedule(layers, datapath, setting.low_latency, pace)
-        shape = EngineShape(datapath, program, layers[0].inputs, layers[0].input_planes)
-        return EngineOutline(shape, self.spram, setting.reloadable)
+        sizes = several_terms, narrow.width, gap_width(layers)
+        return Datapath(array, pipelining, readout, hidden, head, *sizes)
+
+
+def _as_run(layers: Sequence[Affine], adds_sums: bool) -> Sequence[Affine]:
+    return [layer.with_shared_sum for layer in layers] if adds_sums else layers
 
 
 class EngineOutline(StageOutline):
@@ -99,6 +120,7 @@ class EngineOutline(StageOutline):
         self.shape, self.spram, self.reloadable = shape, spram, reloadable
         array, program = shape.datapath.array, shape.program
         self.input_width, self.output_width = array.simd, shape.datapath.readout.output_width
+        self.planes = shape.planes
         self.batch, self.cycles = array.lanes, program.frame // array.lanes
         self.latency, self.refusals = shape.latency, program.stored_words + START_LATENCY
 
@@ -126,10 +148,14 @@ class EngineOutline(StageOutline):
         if datapath.several_terms:
             width = sum(program.term_fields.values())
             memories["terms"] = Memory(width, program.terms, clocks=TERM_LATENCY, part="biases")
+        if datapath.gap_width:
+            drain = datapath.hidden
+            width, rows = drain.width * datapath.gap_width, program.comparisons(drain.parts)
+            memories["gaps"] = Memory(width, rows, kind, part="biases")
         return memories
 
     def roms(self, layers: Sequence[Affine]) -> Roms:
-        return engine_roms(layers, self.shape)
+        return engine_roms(_as_run(layers, self.shape.datapath.array.adds_sums), self.shape)
 
     def cells(self, family: Family) -> Parts:
         return engine_cells(self.shape, family)

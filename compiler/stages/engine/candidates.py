@@ -6,11 +6,10 @@ from functools import cache, partial
 from xnorforge.compiler.cells import count_cells
 from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import DEEPEST_LOGIC_ROM, in_blocks
-from xnorforge.compiler.stages.arrays import part_sizes, simd_sizes
-from xnorforge.compiler.stages.engine.cost import drain_cells
+from xnorforge.compiler.stages.arrays import column_for, part_sizes, simd_sizes
+from xnorforge.compiler.stages.engine.cost import head_cells, hidden_cells
 from xnorforge.compiler.stages.engine.schedule import make_jobs
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size, Stage
-from xnorforge.hw.array import Column
 from xnorforge.hw.engine.shape import Drain
 from xnorforge.hw.popcount import tree_shape
 
@@ -29,7 +28,10 @@ class EngineCandidates:
         self, layers: Sequence[Affine], setting: Setting, spram: bool, make: Callable[..., Stage]
     ) -> None:
         self.layers, self.setting, self.family = layers, setting, setting.family
-        self.spram, self.make = spram, partial(make, spram=spram)
+        self.spram, self.make = spram, make
+        levels = [a.readout for a in layers if a.readout.kind == "levels"]
+        self.level_bits = max((readout.field_width for readout in levels), default=0)
+        self.column = column_for(layers[:-1] or layers)
         self.drains = cache(self._drains)
 
     def __iter__(self) -> Iterator[Candidate]:
@@ -45,7 +47,7 @@ class EngineCandidates:
         """Their bounds assume that activations pack with no waste."""
         family, luts = self.family, self.setting.device.luts
         tree = tree_shape(simd // 2, family.pipelining.level_budget)
-        accumulator = family.accumulator_cells(Column(self.layers[0].readout.width - 1, False))
+        accumulator = family.accumulator_cells(self.column)
         cells = (pe + 1) * count_cells(tree, family) + pe * accumulator
         if cells > luts:
             return
@@ -73,10 +75,11 @@ class EngineCandidates:
     ) -> Iterator[Candidate]:
         readout, beats = self.layers[-1].readout, self.layers[0].beats(simd)
         for hidden, head, steps, rows in self.drains(simd, pe):
+            draining = hidden_cells(hidden, self.column.width, self.level_bits, self.family)
             bound = Size(
                 max(rough.cycles, steps / lanes),
                 beats + steps + head.parts,
-                rough.luts + lanes * drain_cells(hidden, head, readout, self.family),
+                rough.luts + lanes * (draining + head_cells(head, readout, self.family)),
                 rough.brams - rough_blocks + self.weight_blocks(simd * pe, rows),
             )
             drains = {"drain": hidden.parts, "head_pe": head.columns, "head_drain": head.parts}
@@ -97,6 +100,9 @@ def _hidden_drains(layers: Sequence[Affine], simd: int, pe: int) -> list[Drain]:
     """The fewest parts, which cost least, and those that pack into the fewest steps and rows."""
     drains = [Drain(pe, parts) for parts in range(1, min(pe, LONGEST_DRAIN) + 1)]
     drains = [drain for drain in drains if drain.width <= simd or len(layers) == 1]
+    if any(layer.readout.kind == "levels" for layer in layers):
+        # Each column of a part needs a comparator, so every width is a trade.
+        return list({drain.width: drain for drain in reversed(drains)}.values())
     jobs = {drain: make_jobs(layers, simd, drain, Drain(1)) for drain in drains}
     quickest = min(drains, key=lambda drain: sum(job.length for job in jobs[drain]))
     densest = min(drains, key=lambda drain: sum(job.rows for job in jobs[drain]))
@@ -104,8 +110,8 @@ def _hidden_drains(layers: Sequence[Affine], simd: int, pe: int) -> list[Drain]:
 
 
 def _head_drains(head: Affine, pe: int) -> list[Drain]:
-    if head.readout.kind == "bits":
-        return [Drain(pe)]
+    if head.readout.kind in ("bits", "levels"):
+        return [Drain(pe if head.readout.kind == "bits" else 1)]
     widths = [1 << power for power in range((head.neurons - 1).bit_length())]
     drains = [Drain(width) for width in (*widths, head.neurons) if width <= pe]
     for width in widths if head.readout.kind == "class" else ():

@@ -1,8 +1,12 @@
 """The cells that an engine takes."""
 
+from collections.abc import Sequence
+
 from xnorforge.compiler import cells
 from xnorforge.compiler.cells import Parts, StockCounts
 from xnorforge.compiler.families.family import Family
+from xnorforge.compiler.lowering import Affine
+from xnorforge.hw.array import Column
 from xnorforge.hw.engine.program import address_width
 from xnorforge.hw.engine.shape import Drain, EngineShape
 from xnorforge.hw.readout import Readout
@@ -19,12 +23,15 @@ CONTROL_CELLS = 70
 JOB_CELLS = 10
 # Counting terms, and delaying the flags meanwhile.
 TERM_CELLS = 50
+# The quantiser's counters, and the delays of its flags.
+QUANTISER_CELLS = 120
 
 
 def engine_cells(shape: EngineShape, family: Family) -> Parts:
     datapath, program = shape.datapath, shape.program
     counters = 2 * address_width(program.frame) + address_width(program.rows) + program.ring.width
     loops = JOB_CELLS * len(program.jobs) + TERM_CELLS * datapath.several_terms
+    loops += QUANTISER_CELLS * bool(datapath.gap_width)
     return {
         "array": cells.array_cells(datapath.array, family),
         "lanes": datapath.array.lanes * _lane_cells(shape, family),
@@ -32,24 +39,45 @@ def engine_cells(shape: EngineShape, family: Family) -> Parts:
     }
 
 
-def drain_cells(hidden: Drain, head: Drain, readout: Readout, family: Family) -> float:
-    """What a lane spends on taking its results out of the array."""
-    total = float(hidden.columns * (hidden.parts > 1))
-    if readout.kind == "class":
-        registers = family.register_cells * (1 + (head.parts > 1))
-        total += cells.maximum_cells(head.width, readout.width, family)
-        total += readout.width * (head.columns + 2 + registers)
-    return total
+def gap_width(layers: Sequence[Affine]) -> int:
+    """0 if they need no quantiser."""
+    return max((a.gap_width for a in layers if a.readout.kind == "levels"), default=0)
+
+
+def head_cells(head: Drain, readout: Readout, family: Family) -> float:
+    """What a lane spends on finding its class."""
+    if readout.kind != "class":
+        return 0
+    registers = family.register_cells * (1 + (head.parts > 1))
+    finding = cells.maximum_cells(head.width, readout.width, family)
+    return finding + readout.width * (head.columns + 2 + registers)
+
+
+def hidden_cells(hidden: Drain, width: int, level_bits: int, family: Family) -> float:
+    """What a lane spends on draining totals of `width` bits. Signs count as no `level_bits`."""
+    if not level_bits:
+        return hidden.columns * (hidden.parts > 1)
+    held = (hidden.columns - hidden.width * (1 - family.register_cells)) * (hidden.parts > 1)
+    climbing = family.accumulator_cells(Column(width, doubles=False))
+    return held * width + hidden.width * (climbing + level_bits + 2 * family.register_cells)
 
 
 def _lane_cells(shape: EngineShape, family: Family) -> float:
     """What each lane has beside the array."""
     datapath, program, register = shape.datapath, shape.program, family.register_cells
-    readout, hidden = datapath.readout, datapath.hidden
+    readout, hidden, array = datapath.readout, datapath.hidden, datapath.array
+    bits = max(job.thresholds for job in program.jobs).bit_length() * bool(datapath.gap_width)
     total = LANE_CELLS + 2.0 * program.ring.width + program.lag * register
     if program.stored_words:
-        total += datapath.array.simd + (datapath.parts_per_word - 1) * hidden.width * register
-    total += drain_cells(hidden, datapath.head, readout, family)
+        word = datapath.parts_per_word * hidden.width
+        # The choice between a beat and a word, the word's registers, and the choice of its plane.
+        total += array.simd + register * (word * bits or word - hidden.width) + word * bits / 2
+    total += hidden_cells(hidden, datapath.sign_width, bits, family)
+    total += head_cells(datapath.head, readout, family)
+    if array.adds_sums:
+        total += (
+            array.simd * register * (array.x_lead - array.weight_lead) + array.simd.bit_length()
+        )
     return total + readout.output_width * (OFFER_CELLS + register)
 
 
@@ -58,4 +86,5 @@ def engine_stock_counts(shape: EngineShape, family: Family) -> StockCounts:
     comparators = 2 + cells.maximum_chains(datapath.head.width)
     chains = cells.array_chains(array, family)
     chains += array.lanes * comparators * (datapath.readout.kind == "class")
+    chains += array.lanes * datapath.hidden.width * bool(datapath.gap_width)
     return StockCounts(chains, copies=(array.lanes - 1) * (len(array.columns) + COPIES_IN_A_LANE))

@@ -8,40 +8,68 @@ from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.stages import arrays
 from xnorforge.compiler.stages.arrays import ABSENT, in_order, padded
 from xnorforge.compiler.stages.stage import Roms
-from xnorforge.hw.engine.shape import Datapath, EngineShape, pack
+from xnorforge.hw.engine.shape import Datapath, Drain, EngineShape, pack
 from xnorforge.model.network import Integers
 
 
 def engine_roms(layers: Sequence[Affine], shape: EngineShape) -> Roms:
-    """The rows of weights and the passes' entries lie in the order of work."""
+    """The rows of weights, the passes' entries and the gaps lie in the order of work."""
     datapath, program, simd = shape.datapath, shape.program, shape.datapath.array.simd
-    roms: Roms = {"weights": [], "passes": []}
+    roms: Roms = {"weights": [], "passes": []} | ({"gaps": []} if datapath.gap_width else {})
     for index in program.order:
-        layer, is_head = layers[index], index == len(layers) - 1
+        layer, is_head = layers[index], not program.jobs[index].thresholds
         places = _gathered(layer.inputs, datapath) if index else in_order(layer.inputs, simd)
         words = arrays.weight_words(layer, places)
-        biases = arrays.array_biases(layer, words)
+        excess = arrays.excess(layer, words)
         groups = in_order(layer.neurons, (datapath.head if is_head else datapath.hidden).columns)
         # Bits and values shift into the answer from its low end.
         backwards = is_head and layer.readout.kind != "class"
         for neurons in groups[:: -1 if backwards else 1]:
-            # Spare columns repeat the last neuron: as a class it loses the tie to the real one.
-            # Without its bias it gives 0, like any other input that is not there.
-            chosen = biases[neurons] - (neurons == ABSENT) * layer.biases[-1] * (not is_head)
-            fields = {"head": is_head, **_bias_fields(chosen, datapath)}
+            biases = _biases(layer, neurons, is_head, datapath) - excess[neurons]
+            fields = {"head": is_head, **_bias_fields(biases, datapath)}
             roms["passes"].append(pack(shape.pass_fields, fields))
             rows = words[:, neurons].swapaxes(1, 2).reshape(-1, len(neurons), simd)
             roms["weights"] += arrays.as_integers(rows)
+        if datapath.gap_width and not is_head:
+            roms["gaps"] += _gaps(layer, datapath)
     if datapath.several_terms:
         roms["terms"] = [pack(program.term_fields, entry) for entry in program.term_entries()]
     return roms
 
 
+def _biases(layer: Affine, neurons: Integers, is_head: bool, datapath: Datapath) -> Integers:
+    """Spare columns repeat the last neuron. As a class it loses the tie to the real one.
+
+    In a hidden layer they must give 0, like any other input that is not there.
+    """
+    biases, signed_bits = layer.biases[neurons], [c.width for c in datapath.array.columns]
+    if datapath.gap_width and not is_head:
+        signed_bits = [datapath.sign_width] * len(neurons)
+    for column, neuron in enumerate(neurons.tolist() if layer.staircases else ()):
+        if neuron == ABSENT:
+            biases[column] = -layer.floors[neuron]
+        elif layer.staircases[neuron].inverted:
+            biases[column] += 1 << signed_bits[column]  # half the range turns the sign over
+    return biases
+
+
+def _gaps(layer: Affine, datapath: Datapath) -> list[int]:
+    """A row for each threshold of each part."""
+    gaps = np.array([*(s.gaps for s in layer.staircases), [0] * layer.readout.thresholds])
+    rows = gaps[_parts(layer.neurons, datapath.hidden)].swapaxes(1, 2)
+    bits = rows[..., None] >> np.arange(datapath.gap_width) & 1
+    return arrays.as_integers(bits.reshape(-1, datapath.hidden.width * datapath.gap_width) > 0)
+
+
+def _parts(neurons: int, drain: Drain) -> Integers:
+    """The neuron at each place of each part."""
+    passes = padded(in_order(neurons, drain.columns), drain.parts * drain.width)
+    return passes.reshape(-1, drain.width)[: drain.useful_parts(neurons)]
+
+
 def _gathered(neurons: int, datapath: Datapath) -> Integers:
     """The neuron at each bit of each word, as `hw.engine.activations` packs a hidden layer."""
-    drain, per_word = datapath.hidden, datapath.parts_per_word
-    passes = padded(in_order(neurons, drain.columns), drain.parts * drain.width)
-    parts = passes.reshape(-1, drain.width)[: drain.useful_parts(neurons)]
+    parts, per_word = _parts(neurons, datapath.hidden), datapath.parts_per_word
     words = (parts[start : start + per_word] for start in range(0, len(parts), per_word))
     return np.array([padded(word[::-1].ravel(), datapath.array.simd) for word in words])
 

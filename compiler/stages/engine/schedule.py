@@ -14,30 +14,37 @@ from xnorforge.hw.engine.shape import Datapath, Drain
 
 def make_jobs(layers: Sequence[Affine], simd: int, hidden: Drain, head: Drain) -> list[Job]:
     """They have no place in the frame yet."""
-    jobs = []
+    jobs: list[Job] = []
     words = -(-layers[0].inputs // simd)
-    for layer in layers[:-1]:
-        busy, parts = words * len(layer.terms), hidden.useful_parts(layer.neurons)
-        stride, tail = max(busy, hidden.parts), (parts - 1) % hidden.parts
-        passes = hidden.passes(layer.neurons)
-        jobs.append(Job(passes, layer.terms, words, stride, stride - busy, tail))
-        words = -(-parts // hidden.parts_per_word(simd))
-    last = layers[-1]
-    stride = max(words * len(last.terms), head.parts)
-    return [*jobs, Job(head.passes(last.neurons), last.terms, words, stride)]
+    for layer in layers:
+        busy, readout, is_last = words * len(layer.terms), layer.readout, layer is layers[-1]
+        if is_last and readout.kind != "levels":
+            return [
+                *jobs,
+                Job(head.passes(layer.neurons), layer.terms, words, max(busy, head.parts)),
+            ]
+        thresholds, passes = readout.thresholds, hidden.passes(layer.neurons)
+        stride, final = (
+            max(busy, hidden.parts * thresholds),
+            hidden.last_parts(layer.neurons) * thresholds - 1,
+        )
+        tail = final if is_last else final + readout.field_width - 1
+        jobs.append(Job(passes, layer.terms, words, stride, thresholds, final, tail))
+        words = -(-hidden.useful_parts(layer.neurons) // hidden.parts_per_word(simd))
+    return jobs
 
 
 def schedule(layers: Sequence[Affine], datapath: Datapath, in_order: bool, pace: int) -> Program:
     """The shortest frame that gives each sample at least `pace` clocks."""
     lanes, beats = datapath.array.lanes, layers[0].beats(datapath.array.simd)
     jobs = make_jobs(layers, datapath.array.simd, datapath.hidden, datapath.head)
-    head, stored_words = jobs[-1], sum(job.words for job in jobs[1:])
+    head, stored_words = jobs[-1], sum(job.input_words for job in jobs[1:])
     shortest = max(
         lanes * pace,
         # The next batch arrives, around the stores; its first sample must be a clock earlier.
         lanes * (beats + 1) + stored_words + 2 + (lanes == 1),
         # The answers leave before the next are gathered.
-        head.length - head.busy + datapath.head.parts + lanes,
+        head.length - head.busy + datapath.head_steps + lanes,
         datapath.result_time + 1,  # only two frames are ever in the pipeline
     )
     options = []
@@ -53,7 +60,7 @@ def schedule(layers: Sequence[Affine], datapath: Datapath, in_order: bool, pace:
     # One counter numbers the stores, so the layers' outputs follow each other in the order of work.
     first_words, stored = [0] * len(jobs), 0
     for layer in sorted(range(1, len(jobs)), key=lambda layer: starts[layer - 1]):
-        first_words[layer], stored = stored, stored + jobs[layer].words
+        first_words[layer], stored = stored, stored + jobs[layer].input_words
     jobs = [
         job._replace(start=start, first_word=word)
         for job, start, word in zip(jobs, starts, first_words, strict=True)
@@ -63,7 +70,7 @@ def schedule(layers: Sequence[Affine], datapath: Datapath, in_order: bool, pace:
 
 def _ring(jobs: Sequence[Job], frame: int, beats: int) -> Ring:
     """The activations follow the sample, unless going round a ring makes the memory smaller."""
-    plain = Ring(address_width(beats + sum(job.words for job in jobs[1:])), beats)
+    plain = Ring(address_width(beats + sum(job.input_words for job in jobs[1:])), beats)
     for size in (1 << bits for bits in range(plain.width)):
         width = address_width(beats + size)
         if width < plain.width and _can_share(jobs, frame, size):
@@ -74,10 +81,13 @@ def _ring(jobs: Sequence[Job], frame: int, beats: int) -> Ring:
 def _can_share(jobs: Sequence[Job], frame: int, size: int) -> bool:
     """Whether in a ring of `size` words no layer's output is overwritten before it is read."""
     lives = [
-        (_Arc(job.first_word, job.words, size), _Arc(before.start, job.end - before.start, frame))
+        (
+            _Arc(job.first_word, job.input_words, size),
+            _Arc(before.start, job.end - before.start, frame),
+        )
         for before, job in pairwise(jobs)
     ]
-    return all(job.words <= size for job in jobs[1:]) and not any(
+    return all(job.input_words <= size for job in jobs[1:]) and not any(
         words.meets(other_words) and steps.meets(other_steps)
         for (words, steps), (other_words, other_steps) in combinations(lives, 2)
     )
@@ -111,12 +121,16 @@ def _place(jobs: list[Job], order: Sequence[int], turnaround: int) -> tuple[list
         # A pass reads the newest word last.
         before, job = jobs[layer - 1], jobs[layer]
         stored = starts[layer - 1] + before.length - 1 + before.tail
-        return stored + turnaround - (job.lead + job.words - 1)
+        return stored + turnaround - (job.words - 1)
 
-    frame = 0
+    frame = drained = 0
     for layer in order:
-        starts[layer] = max(frame, input_ready(layer)) if layer - 1 in starts else frame
-        frame = starts[layer] + jobs[layer].length
+        job = jobs[layer]
+        # Its first pass may not end while an earlier job still drains.
+        start = max(frame, drained - job.busy + 1) if job.thresholds else frame
+        starts[layer] = max(start, input_ready(layer)) if layer - 1 in starts else start
+        frame = starts[layer] + job.length
+        drained = frame + job.tail if job.thresholds else drained
     lagging = [layer for layer in range(1, len(jobs)) if starts[layer] < starts[layer - 1]]
     frame = max([frame, *(input_ready(layer) - starts[layer] for layer in lagging)])
     return [starts[layer] for layer in range(len(jobs))], frame, len(lagging)
