@@ -29,6 +29,7 @@ PARTS = {
     "tools": commands.tool_rows,
     "predict": commands.predict_rows,
     "boards": commands.board_rows,
+    "placers": commands.placer_rows,
     "untuned": commands.untuned_rows,
     "planned": shapes.planned_rows,
     "catalog": catalog.catalog_rows,

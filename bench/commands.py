@@ -17,6 +17,7 @@ from bench.designs import random_network
 from bench.pool import side_by_side
 from bench.shapes import random_shapes
 from xnorforge.base.errors import InputError, ToolError
+from xnorforge.boards.flow.options import PLACERS
 from xnorforge.model import native
 from xnorforge.model.golden import predict
 from xnorforge.model.importers import load_model
@@ -38,6 +39,7 @@ BUILT = (
     ("TFC", "icebreaker", "--goal", "area"),
     ("SFC", "icebreaker", "--seeds", "1"),
 )
+PLACED = (("TFC", "icebreaker"), ("SFC", "ulx3s-25f"))
 UNTUNED = 5
 PREDICTED_SAMPLES = 1_000_000
 # A child's peak memory starts at its parent's, so a small process stands between.
@@ -122,6 +124,13 @@ def board_rows() -> Iterator[Row]:
     return (_build(*case) for case in BUILT)
 
 
+def placer_rows() -> Iterator[Row]:
+    """Whole chips under each placer, with one seed each."""
+    for name, board in PLACED:
+        for placer in PLACERS:
+            yield _build(name, board, "--placer", placer, "--seeds", "1")
+
+
 def untuned_rows() -> Iterator[Row]:
     """The first random shapes, with one seed each."""
     names = ("-".join(map(str, widths)) for widths in islice(random_shapes(), UNTUNED))
@@ -149,6 +158,7 @@ def _build(name: str, board: str, *options: str) -> Row:
             "reaches, MHz": round(facts["fmax_mhz"], 1),
             "cells": facts["luts"],
             "block RAMs": facts["brams"],
+            "placed by": facts["placer"],
             "seeds": facts["seeds_tried"],
             "fill": facts["fill"],
             **cost,

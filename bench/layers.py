@@ -16,7 +16,8 @@ from bench.pool import side_by_side
 from bench.textbook import LEAVES, TextbookArray
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.catalog.chip import Chip
-from xnorforge.boards.flow.ceilings import ceiling_mhz
+from xnorforge.boards.flow.clocking import ceiling_mhz
+from xnorforge.boards.flow.options import PLACERS
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.compiler.design import compile_network
@@ -49,7 +50,7 @@ def measure(
     out = delay(m, signature[-1], name="out")
     top = to_rtlil(m, ports=[pin, out])
     netlist, chip = synthesize({**sources, "top.il": top}, device), Chip.typical(device)
-    ours, theirs = (place_and_route(netlist, chip, own_placer=own) for own in (True, False))
+    ours, theirs = (place_and_route(netlist, chip, placer=placer) for placer in PLACERS)
     # A layer is no faster than its block RAM, whatever nextpnr finds.
     ceiling = ceiling_mhz(chip, ours.brams, sprams=0)
     ours, theirs = (replace(each, fmax_mhz=min(each.fmax_mhz, ceiling)) for each in (ours, theirs))

@@ -12,7 +12,8 @@ from bench.pool import side_by_side
 from xnorforge.base.cache import cached
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.chip import Chip
-from xnorforge.boards.flow.packing import BLOCK_RAMS, LOGIC_CELLS, USAGE
+from xnorforge.boards.flow.families import FLOW_FAMILIES
+from xnorforge.boards.flow.packing import USAGE
 from xnorforge.boards.flow.synthesis import Netlist
 from xnorforge.boards.flow.toolchain import run_tool, versions
 from xnorforge.compiler.export.axi import AxiCore
@@ -56,7 +57,8 @@ def stock_netlist(sources: Mapping[str, str], family: str, top: str) -> Netlist:
 def stock_size(netlist: Netlist, chip: Chip) -> tuple[int, int]:
     """Logic cells and block RAMs, once packed."""
     usage = {cell: int(used) for cell, used, _ in USAGE.findall(_nextpnr(netlist, chip, True)[0])}
-    return usage[LOGIC_CELLS[chip.family]], usage[BLOCK_RAMS[chip.family]]
+    family = FLOW_FAMILIES[chip.family]
+    return usage[family.logic_cell_type], usage[family.block_ram_type]
 
 
 def stock_clock(core: AxiCore, verilog: str, chip: Chip) -> float:
@@ -73,7 +75,7 @@ def _nextpnr(netlist: Netlist, chip: Chip, only_pack: bool) -> tuple[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "netlist.json").write_bytes(netlist.path.read_bytes())
-        log = run_tool(f"nextpnr-{chip.family}", options + ["--pack-only"] * only_pack, scratch)
+        log = run_tool(chip.nextpnr, options + ["--pack-only"] * only_pack, scratch)
         return log, json.loads((scratch / "report.json").read_bytes())
 
 

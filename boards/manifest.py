@@ -19,6 +19,7 @@ from xnorforge.base.outputs import (
 )
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.board import Board, board_from_table
+from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.boards.deployment import Deployment
 from xnorforge.model import native
 from xnorforge.model.network import Network
@@ -29,8 +30,7 @@ MODEL = "xnorforge.npz"
 IMAGE = "xnorforge_weights.img"
 VERILOG = "xnorforge_board.v"
 VERILOG_TOP = "xnorforge_board"
-BITSTREAMS = {"ice40": "xnorforge.bin", "ecp5": "xnorforge.bit"}
-FILES = (*BITSTREAMS.values(), VERILOG, MODEL, IMAGE)
+FILES = (*(family.bitstream_file for family in CATALOG_FAMILIES.values()), VERILOG, MODEL, IMAGE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +53,7 @@ class Build:
 
     @property
     def bitstream(self) -> Path:
-        return self.folder / BITSTREAMS[self.board.chip.family]
+        return self.folder / self.board.chip.bitstream_file
 
     @property
     def verilog(self) -> Path:
@@ -93,7 +93,7 @@ def write_build(build: Build, bitstream: bytes, verilog: str, force: bool = Fals
 
 def require_writable_build(folder: Path, board: Board, network: Network, force: bool) -> None:
     """Better now than after half an hour."""
-    names = [BITSTREAMS[board.chip.family], VERILOG, IMAGE, MANIFEST]
+    names = [board.chip.bitstream_file, VERILOG, IMAGE, MANIFEST]
     is_listed = _listed_in(folder)
     for name in names if _holds(folder / MODEL, network) else [*names, MODEL]:
         require_writable(folder / name, force, is_listed)

@@ -31,11 +31,11 @@ def check_up(board: Board | None = None) -> list[Finding]:
     """What only some boards need is a problem when `board` is one of them, and else a note."""
     boards = list(BOARDS.values()) if board is None else [board]
     lacking = NOTE if board is None else PROBLEM
-    families = sorted({each.chip.family for each in boards})
+    nextpnrs = sorted({each.chip.nextpnr for each in boards})
     programmers = sorted({each.programmer for each in boards if each.programmer})
     return [
         _cache(),
-        *map(_flow_tool, ["yosys", *(f"nextpnr-{family}" for family in families)]),
+        *map(_flow_tool, ["yosys", *nextpnrs]),
         _verilator(),
         *(_programmer(name, lacking) for name in programmers),
         *_usb(boards, lacking),

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from xnorforge.boards.catalog import find_board
 from xnorforge.boards.flow import build as building
-from xnorforge.boards.flow.options import MARGIN, BuildOptions, read_margin
+from xnorforge.boards.flow.options import MARGIN, BuildOptions, Placer, read_margin
 from xnorforge.boards.host import flash as flashing
 from xnorforge.boards.manifest import Build, read_build
 from xnorforge.compiler.design import Design, compile_network
@@ -89,11 +89,12 @@ def build(
     seeds: int | None = None,
     margin: float | str = MARGIN,
     baud: int | None = None,
+    placer: Placer = "own",
     force: bool = False,
 ) -> Build:
     """Write a bitstream that meets timing, and report.html. The figures are in `.facts`."""
     target = Target(None, cycles, goal, reloadable, max_cells, max_brams)
-    options = BuildOptions(time_budget, seeds, read_margin(margin), baud)
+    options = BuildOptions(time_budget, seeds, read_margin(margin), baud, placer)
     require_writable_report(Path(folder), force)
     made = building.build(network, find_board(board), Path(folder), target, options, force)
     write_report(made, force)

@@ -7,6 +7,7 @@ from pathlib import Path
 from xnorforge.base.errors import InputError
 from xnorforge.base.outputs import note_input
 from xnorforge.boards.catalog.board import OTHER_CHIPS, Board, Table, board_from_table
+from xnorforge.boards.catalog.chip import KNOWN_CHIPS
 
 _TABLES = tomllib.loads(files(__package__).joinpath("catalog.toml").read_text("utf-8"))
 
@@ -37,7 +38,7 @@ def find_board(name: str | Path) -> Board:
     if path.suffix != ".toml":
         raise InputError(
             f"unknown board {str(name)!r}; give one of {', '.join(BOARDS)}, or a .toml board file "
-            f"for another iCE40 or ECP5 board. {OTHER_CHIPS}."
+            f"for another board with {KNOWN_CHIPS}. {OTHER_CHIPS}."
         )
     note_input(path)
     try:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth.vendor import LatticeECP5Platform, LatticeICE40Platform
-
 from xnorforge.base.errors import InputError
-from xnorforge.boards.catalog.chip import PARTS, Chip
+from xnorforge.boards.catalog.chip import KNOWN_CHIPS, PARTS, Chip
+from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.compiler.device import Device
 
 Table = Mapping[str, Any]
@@ -124,20 +123,20 @@ def _platform_facts(name: Any, place: str) -> dict[str, Any]:
     module, _, class_name = str(name).partition(".")
     try:
         kind = getattr(importlib.import_module(f"amaranth_boards.{module}"), class_name)
-        lattice = issubclass(kind, (LatticeICE40Platform, LatticeECP5Platform))
-        platform = kind() if lattice else None
+        family = next((f for f in CATALOG_FAMILIES.values() if issubclass(kind, f.platform)), None)
+        platform = kind() if family else None
     except (ImportError, AttributeError, TypeError) as error:
         raise InputError(
             f"{place}: amaranth-boards has no platform {name!r}; "
             'write it as "icebreaker.ICEBreakerPlatform"'
         ) from error
-    if platform is None or platform.device not in PARTS:
+    if family is None or platform is None or platform.device not in family.parts:
         raise InputError(
-            f"{place}: {name} has none of the chips that xnorforge builds for, which are the "
-            f"iCE40 HX1K, HX8K and UP5K and the ECP5. {OTHER_CHIPS}."
+            f"{place}: {name} has none of the chips that xnorforge builds for: "
+            f"{KNOWN_CHIPS}. {OTHER_CHIPS}."
         )
     facts = {"part": platform.device, "package": platform.package}
-    if platform.device.startswith("LFE5"):
+    if family.has_speed_grades:
         facts["speed"] = int(platform.speed)
     if clock := platform.resources.get((platform.default_clk, 0)):
         facts["clock_pin"] = _first_pin(platform, clock)

@@ -2,26 +2,17 @@
 
 from dataclasses import dataclass
 
+from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.compiler.device import Device
 from xnorforge.compiler.families import DEVICES
 
-# Each part's device in the planner, and its option for nextpnr.
-PARTS = {
-    "iCE40HX1K": ("hx1k", "--hx1k"),
-    "iCE40HX8K": ("hx8k", "--hx8k"),
-    "iCE40UP5K": ("up5k", "--up5k"),
-    "LFE5U-12F": ("ecp5-12", "--12k"),
-    **{
-        f"LFE5{series}-{size}F": (f"ecp5-{size}", f"--{prefix}{size}k")
-        for series, prefix in (("U", ""), ("UM", "um-"), ("UM5G", "um5g-"))
-        for size in (25, 45, 85)
-    },
-}
+PARTS = {name: part for family in CATALOG_FAMILIES.values() for name, part in family.parts.items()}
+KNOWN_CHIPS = ", or ".join(family.description for family in CATALOG_FAMILIES.values())
 
 
 @dataclass(frozen=True)
 class Chip:
-    """Spelled as in amaranth-boards. Only an ECP5 has a speed grade."""
+    """Spelled as in amaranth-boards. A family with no speed grades ignores `speed`."""
 
     part: str
     package: str
@@ -30,22 +21,26 @@ class Chip:
     @classmethod
     def typical(cls, device: Device) -> "Chip":
         """The slowest grade, in the package that hobby boards use."""
-        part = next(part for part, (name, _) in PARTS.items() if name == device.name)
-        packages = {"hx1k": "TQ144", "hx8k": "CT256", "up5k": "SG48"}
-        return cls(part, packages.get(device.name, "BG381"))
+        name = next(name for name, part in PARTS.items() if part.device == device.name)
+        return cls(name, PARTS[name].usual_package)
 
     @property
     def device(self) -> Device:
-        return DEVICES[PARTS[self.part][0]]
+        return DEVICES[PARTS[self.part].device]
 
     @property
     def family(self) -> str:
         return self.device.family
 
     @property
+    def nextpnr(self) -> str:
+        return CATALOG_FAMILIES[self.family].nextpnr
+
+    @property
     def nextpnr_options(self) -> list[str]:
-        part = PARTS[self.part][1]
-        if self.family == "ice40":
-            return [part, f"--package={self.package.lower()}"]
-        package = self.package.replace("BG", "CABGA").replace("MG", "CSFBGA")
-        return [part, f"--package={package}", f"--speed={self.speed}"]
+        package = CATALOG_FAMILIES[self.family].package_options(self.package, self.speed)
+        return [PARTS[self.part].nextpnr_option, *package]
+
+    @property
+    def bitstream_file(self) -> str:
+        return CATALOG_FAMILIES[self.family].bitstream_file

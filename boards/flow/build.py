@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -15,14 +16,12 @@ from xnorforge.base.files import write_file
 from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.flow.bitstream import Bitstream, make_bitstream
-from xnorforge.boards.flow.ceilings import ceiling_mhz
+from xnorforge.boards.flow.clocking import ceiling_mhz, fastest_clock
 from xnorforge.boards.flow.errors import NoFitError
-from xnorforge.boards.flow.nextpnr import Watch
+from xnorforge.boards.flow.families import FLOW_FAMILIES
+from xnorforge.boards.flow.fitting import Fitted, Fitting
 from xnorforge.boards.flow.options import BuildOptions
-from xnorforge.boards.flow.packing import pack
-from xnorforge.boards.flow.pll import fastest_clock
-from xnorforge.boards.flow.routing import Routed, place_and_route
-from xnorforge.boards.flow.search import Found, Limits, search_seeds
+from xnorforge.boards.flow.search import Limits
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.flow.toolchain import versions
@@ -44,10 +43,15 @@ from xnorforge.compiler.planning.target import Target
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network
 
-BUDGET_SECONDS = {"ice40": 540, "ecp5": 1620}
-PACKING_SHARE = 0.06  # of the budget, kept for the steps after the search
-ROUTER_SHARE = 1 / 2  # of the budget, after which a smaller design is the better hope
+FINISHING_SHARE = 0.06  # of the budget, kept for the bitstream and its check
+ROUTER_SHARE = 1 / 2  # of the budget, after which another placer or design is the better hope
+# The fill is the share of its usual room that the planner may use. After a jam it falls by this
+# factor. A smaller step keeps more speed, but may take more builds to find a design that routes.
 SHRINK = 0.9
+# With too many cells it falls to the share that would fit, times this, as the planner's estimate
+# of the next design may be low too.
+ESTIMATE_ALLOWANCE = 0.97
+# A design that fails with this little of the chip does not fail for want of room.
 LEAST_FILL = 0.2
 
 log = logging.getLogger(__name__)
@@ -70,7 +74,7 @@ def build(
     def make(entry: Path) -> None:
         _build_into(entry, network, board, aim, options)
 
-    key = [fingerprint(network), repr((board, aim, options, bauds)), *_recipe()]
+    key = [fingerprint(network), repr((board, aim, options, bauds)), *_code_and_tools()]
     made = read_build(cached("build", key, make))
     for note in made.facts["notes"]:
         log.warning("Note: %s", note)
@@ -79,19 +83,14 @@ def build(
     return result
 
 
-def default_budget(board: Board) -> float:
-    """Larger ECP5s than the 25F get more, in proportion to their cells."""
-    return BUDGET_SECONDS[board.chip.family] * max(1, round(board.device.luts / 24_000))
-
-
 def _limits(board: Board, options: BuildOptions) -> Limits:
-    usual = default_budget(board)
+    usual = FLOW_FAMILIES[board.chip.family].budget_seconds(board.device)
     budget = options.time_budget or usual
-    deadline = time.monotonic() + budget * (1 - PACKING_SHARE)
+    deadline = time.monotonic() + budget * (1 - FINISHING_SHARE)
     return Limits(deadline, max(budget, usual) * ROUTER_SHARE, options.seeds)
 
 
-def _recipe() -> Iterator[str | bytes]:
+def _code_and_tools() -> Iterator[str | bytes]:
     """All the code that goes into a bitstream."""
     # Amaranth names signals from Python's bytecode, and the names sway the placement.
     yield from (versions(), version("amaranth"), get_python_version())
@@ -108,7 +107,7 @@ def _build_into(
     while True:
         design = compile_network(network, plan)
         try:
-            found = _implement(design, board, target, limits, options.margin)
+            found, placer, placer_notes = _implement(design, board, target, options, limits)
             break
         except NoFitError as failure:
             fill, plan = _smaller(design, target, fill, failure)
@@ -139,10 +138,11 @@ def _build_into(
         "baud": baud,
         "link_inferences_per_second": link_rate(design.ports, baud),
         "pll": clock.parameters,
+        "placer": placer,
         "seed": routed.seed,
         "seeds_tried": found.seeds_tried,
         "fill": fill,
-        "notes": notes,
+        "notes": [*notes, *placer_notes],
         "tools": versions(),
     }
     made = Build(folder, board, deployment, clock.hz, baud, facts)
@@ -165,33 +165,21 @@ def _check(
 
 
 def _implement(
-    design: Design, board: Board, target: Target, limits: Limits, margin: float
-) -> Found:
+    design: Design, board: Board, target: Target, options: BuildOptions, limits: Limits
+) -> Fitted:
     log.info("Synthesising for %s: %d cycles an inference", board.name, design.cycles_per_inference)
     top = shell_rtlil(board_system(design, board.chip.family), board)
     netlist = synthesize({"top.il": top}, board.device)
-    pins = pin_constraints(board)
-    cells = pack(netlist, board.chip, pins).luts
-    if target.max_cells is not None and cells > target.max_cells:
-        reason = f"it needs {cells:,} cells and --max-cells is {target.max_cells:,}"
-        raise NoFitError(reason, target.max_cells / cells)
-
-    def route(seed: int, watch: Watch) -> Routed:
-        routed = place_and_route(netlist, board.chip, seed, pins, watch)
-        # No slower clock mends this, and it does not show in fmax.
-        if "Hold/min time violation" in (routed.folder / "nextpnr.log").read_text("utf-8"):
-            raise NoFitError("a register's hold time is missed")
-        return routed
-
-    log.info("Placing and routing")
-    return search_seeds(
-        route, lambda fmax: fastest_clock(board, design.outline, fmax, margin), limits
+    clock_for = partial(fastest_clock, board, design.outline, margin=options.margin)
+    fitting = Fitting(
+        netlist, board.chip, pin_constraints(board), target.max_cells, clock_for, limits
     )
+    return fitting.fit(options.placer)
 
 
 def _smaller(design: Design, target: Target, fill: float, why: NoFitError) -> tuple[float, Plan]:
     """Lower the fill until the planner gives another design."""
-    step = SHRINK if why.share is None else why.share * 0.97
+    step = SHRINK if why.share is None else why.share * ESTIMATE_ALLOWANCE
     while (fill := fill * step) >= LEAST_FILL:
         try:
             plan = choose_plan(design.network, target, fill)

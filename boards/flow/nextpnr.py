@@ -21,11 +21,16 @@ NO_ROOM = re.compile(
 BAD_BOARD = re.compile(
     r"^ERROR: (.*(?:package|IO_TYPE|IO type|IO standard|IO pin).*)", re.MULTILINE
 )
-STALL_STEPS = 30  # of a thousand arcs each
+ILLEGAL_PLACEMENT = re.compile(
+    r"^\w+: (.*(is not valid for cell|cannot be bound to|No Bel named|validity check failed).*)",
+    re.MULTILINE,
+)
+# Of a thousand arcs each, with no new low. Fewer would give up on a router that is only slow.
+STALL_STEPS = 30
 
 
 @dataclass(frozen=True)
-class Routing:
+class RouterProgress:
     """How far the router is: the arcs that it has left, and the seconds that it has spent."""
 
     arcs_left: int
@@ -33,17 +38,17 @@ class Routing:
 
 
 # Told of the router's progress, or None before it starts. It may raise to stop the run.
-Watch = Callable[[Routing | None], None]
+Watch = Callable[[RouterProgress | None], None]
 
 
-def unwatched(routing: Routing | None) -> None:
+def unwatched(progress: RouterProgress | None) -> None:
     pass
 
 
 def run_nextpnr(chip: Chip, options: Sequence[str], folder: Path, watch: Watch) -> str:
     try:
         return run_tool(
-            f"nextpnr-{chip.family}",
+            chip.nextpnr,
             [*chip.nextpnr_options, *GOAL, *options],
             folder,
             lambda log: watch(router_progress(log)),
@@ -52,7 +57,7 @@ def run_nextpnr(chip: Chip, options: Sequence[str], folder: Path, watch: Watch) 
         raise explain_failure(error) from None
 
 
-def router_progress(log: str) -> Routing | None:
+def router_progress(log: str) -> RouterProgress | None:
     """Read nextpnr's log so far. Its router never gives up, so we do once it stops gaining."""
     steps = ROUTER_STEP.findall(log)
     if not steps:
@@ -60,12 +65,12 @@ def router_progress(log: str) -> Routing | None:
     arcs_left = [int(arcs) for _, arcs, _ in steps]
     if len(steps) - arcs_left.index(min(arcs_left)) > STALL_STEPS:
         raise NoFitError(f"the router is stuck with {min(arcs_left):,} connections left")
-    return Routing(arcs_left[-1], float(steps[-1][2]))
+    return RouterProgress(arcs_left[-1], float(steps[-1][2]))
 
 
 def explain_failure(error: ProgramError) -> Exception:
     if complaint := BAD_BOARD.search(error.log):
         return InputError(f"check the board's package, pins and standards: {complaint[1]}")
-    if failure := NO_ROOM.search(error.log):
+    if failure := NO_ROOM.search(error.log) or ILLEGAL_PLACEMENT.search(error.log):
         return NoFitError(f"nextpnr says: {failure[1]}")
     return error

@@ -1,12 +1,17 @@
 """What a user can ask of a build, beside its target."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from xnorforge.base.errors import InputError
 
+Placer = Literal["own", "nextpnr"]
+PLACERS: tuple[Placer, ...] = get_args(Placer)
+
 #: The share of the clock that is kept for the PLL's jitter and for errors in the timing model.
 MARGIN = 0.03
-LARGEST_MARGIN = 0.5
+# More than these is likelier a slip of the keyboard than a wish.
+LARGEST_MARGIN, LARGEST_SEEDS = 0.5, 1000
 
 
 @dataclass(frozen=True)
@@ -20,12 +25,17 @@ class BuildOptions:
     seeds: int | None = None
     margin: float = MARGIN
     baud: int | None = None
+    placer: Placer = "own"
 
     def __post_init__(self) -> None:
         if self.time_budget is not None and not self.time_budget > 0:
             raise InputError(f"the time budget is {self.time_budget} s, but must be above 0")
-        if self.seeds is not None and not 1 <= self.seeds <= 1000:
-            raise InputError(f"the number of seeds is {self.seeds}, but must be from 1 to 1000")
+        if self.seeds is not None and not 1 <= self.seeds <= LARGEST_SEEDS:
+            raise InputError(
+                f"the number of seeds is {self.seeds}, but must be from 1 to {LARGEST_SEEDS}"
+            )
+        if self.placer not in PLACERS:
+            raise InputError(f"the placer is {self.placer!r}, but must be {' or '.join(PLACERS)}")
         if not 0 <= self.margin <= LARGEST_MARGIN:
             raise InputError(
                 f"the margin is {100 * self.margin:g}%, but must be from 0 to {LARGEST_MARGIN:.0%}"

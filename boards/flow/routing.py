@@ -10,13 +10,13 @@ from pathlib import Path
 from xnorforge.base.cache import cached
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.catalog.chip import Chip
+from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.nextpnr import Watch, run_nextpnr, unwatched
-from xnorforge.boards.flow.packing import LOGIC_CELLS, Packed, pack
+from xnorforge.boards.flow.options import Placer
+from xnorforge.boards.flow.packing import Packed, pack
 from xnorforge.boards.flow.synthesis import Netlist
 
 DESIGN, CONFIGURATION = "routed.json", "configuration.txt"
-CONFIGURATION_OPTIONS = {"ice40": "--asc", "ecp5": "--textcfg"}
-FLIP_FLOPS = re.compile(rb'"type":"(?:SB_DFF\w*|TRELLIS_FF)"')
 
 
 @dataclass(frozen=True)
@@ -41,40 +41,54 @@ def place_and_route(
     seed: int = 1,
     pins: str | None = None,
     watch: Watch = unwatched,
-    own_placer: bool = True,
+    placer: Placer = "own",
 ) -> Routed:
-    """`pins` is a PCF or an LPF; without one, nextpnr chooses the pins and only measures.
-
-    The benchmarks try nextpnr's placer too, without pins, so that ours cannot slow a peer.
-    """
-    packed = pack(netlist, chip, pins, watch)
+    """Without the text of pin constraints in `pins`, nextpnr chooses the pins and only measures."""
+    family, own = FLOW_FAMILIES[chip.family], placer == "own"
+    packed = pack_for(placer, netlist, chip, pins, watch)
     options = ["--json=design.json", f"--seed={seed}", "--report=report.json"]
-    if own_placer:
+    if own:
         options.append("--no-pack")
+    elif pins is not None:
+        options.append(f"{family.pins_option}=pins")
     if pins is not None:
-        options += [f"--write={DESIGN}", f"{CONFIGURATION_OPTIONS[chip.family]}={CONFIGURATION}"]
+        options += [f"--write={DESIGN}", f"{family.configuration_option}={CONFIGURATION}"]
 
     def make(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name)
-            design = _placed(packed, chip, seed, watch) if own_placer else netlist.path.read_bytes()
+            design = _placed(packed, chip, seed, watch) if own else netlist.path.read_bytes()
             (scratch / "design.json").write_bytes(design)
+            (scratch / "pins").write_text(pins or "")
             (folder / "nextpnr.log").write_text(run_nextpnr(chip, options, scratch, watch), "utf-8")
             for file in () if pins is None else (DESIGN, CONFIGURATION):
                 compressed = gzip.compress((scratch / file).read_bytes(), compresslevel=1)
                 (folder / f"{file}.gz").write_bytes(compressed)
             (folder / "report.json").write_bytes((scratch / "report.json").read_bytes())
 
-    sources = sorted(Path(__file__).parent.glob("placement/*.py")) if own_placer else []
-    placer = (path.read_bytes() for path in sources)
-    folder = cached("routing", [packed.path.parent.name, *options, *placer], make)
+    paths = sorted(Path(__file__).parent.glob("placement/*.py")) if own else []
+    sources = (path.read_bytes() for path in paths)
+    folder = cached("routing", [packed.path.parent.name, *options, *sources], make)
     report = json.loads((folder / "report.json").read_bytes())
-    clocks, luts = report["fmax"].values(), report["utilization"][LOGIC_CELLS[chip.family]]["used"]
+    clocks, luts = report["fmax"].values(), report["utilization"][family.logic_cell_type]["used"]
     if not clocks:
         raise CheckError("the design has no path from one register to another, so no clock rate")
     fmax_mhz = min(clock["achieved"] for clock in clocks)
-    ffs = len(FLIP_FLOPS.findall(netlist.path.read_bytes()))
+    ffs = len(
+        re.findall(f'"type":"(?:{family.flip_flop_types})"'.encode(), netlist.path.read_bytes())
+    )
     return Routed(folder, seed, fmax_mhz, luts, ffs, packed.brams)
+
+
+def pack_for(
+    placer: Placer, netlist: Netlist, chip: Chip, pins: str | None, watch: Watch = unwatched
+) -> Packed:
+    """The cells that this placer has to place.
+
+    nextpnr forgets which cells form a carry chain when it reads a packed design back. So its own
+    placer must start from the netlist, and goes without our passes over the packed cells.
+    """
+    return pack(netlist, chip, pins, watch, improve=placer == "own")
 
 
 def _placed(packed: Packed, chip: Chip, seed: int, watch: Watch) -> bytes:

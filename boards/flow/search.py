@@ -11,14 +11,19 @@ from threading import Event
 import psutil
 
 from xnorforge.boards.flow.errors import NoFitError
-from xnorforge.boards.flow.nextpnr import Routing, Watch
+from xnorforge.boards.flow.nextpnr import RouterProgress, Watch
 from xnorforge.boards.flow.pll import Clock
 from xnorforge.boards.flow.routing import Routed
 
-MOST_SEEDS = 12
-PATIENCE = 3  # seeds in a row that bring no faster clock
-PROGRESS_SECONDS = 30
-WELL_ON = 0.6  # of the router's connections, still left
+# Each further seed takes as long as the first, and is less likely to beat the best so far. So the
+# search ends after this many, or after this many in a row that bring no faster clock.
+MOST_SEEDS, MOST_FRUITLESS_SEEDS = 12, 3
+# One seed may fail by bad luck. When this many fail before any routes, the design is to blame.
+MOST_FAILED_SEEDS = 2
+# A router that jams does so early. One with less than this share of its connections left is slow
+# only for want of CPU, and gets this many times as long.
+UNJAMMED_SHARE, UNJAMMED_TIME_FACTOR = 0.6, 4
+REPORT_SECONDS = 30  # often enough to show that a long run is alive
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +63,7 @@ def search_seeds(
     best: tuple[Routed, Clock] | None = None
     failures: list[NoFitError] = []
     tried = last_gain = 0
-    with ThreadPoolExecutor(min(count_workers(), PATIENCE + 1)) as pool:
+    with ThreadPoolExecutor(min(count_workers(), MOST_FRUITLESS_SEEDS + 1)) as pool:
         try:
             for future in [pool.submit(runs.run, seed + 1) for seed in range(most_seeds)]:
                 try:
@@ -68,7 +73,7 @@ def search_seeds(
                 except NoFitError as failure:
                     failures.append(failure)
                     # Too many cells is too many for any seed; other failures get a second chance.
-                    if best is None and (failure.share or len(failures) == 2):
+                    if best is None and (failure.share or len(failures) == MOST_FAILED_SEEDS):
                         raise
                     log.info("Seed %d failed: %s", tried + 1, failure)
                 else:
@@ -77,8 +82,8 @@ def search_seeds(
                     if best is None or clock.mhz > best[1].mhz:
                         best, last_gain = (routed, clock), tried + 1
                 tried += 1
-                patient = limits.seeds or tried - last_gain < PATIENCE
-                if best and (best[1] == ceiling or not patient):
+                hopeful = limits.seeds or tried - last_gain < MOST_FRUITLESS_SEEDS
+                if best and (best[1] == ceiling or not hopeful):
                     break
         finally:
             runs.over.set()
@@ -100,7 +105,7 @@ class _Runs:
     def run(self, seed: int) -> Routed:
         start = time.monotonic()
         self._go_on_until(start + max(self.durations, default=0))
-        routed = self.route(seed, lambda routing: self._watch(seed, start, routing))
+        routed = self.route(seed, lambda progress: self._watch(seed, start, progress))
         self.durations.append(time.monotonic() - start)
         return routed
 
@@ -108,20 +113,20 @@ class _Runs:
         if self.over.is_set() or (self.durations and moment > self.limits.deadline):
             raise _CalledOffError
 
-    def _router_allowance(self, seed: int, routing: Routing) -> float:
-        """A router that jams does so early. One that is well on is slow only for want of CPU."""
-        well_on = routing.arcs_left < WELL_ON * self.first_arcs.setdefault(seed, routing.arcs_left)
-        return self.limits.router_seconds * (4 if well_on else 1)
+    def _router_allowance(self, seed: int, progress: RouterProgress) -> float:
+        first_arcs = self.first_arcs.setdefault(seed, progress.arcs_left)
+        unjammed = progress.arcs_left < UNJAMMED_SHARE * first_arcs
+        return self.limits.router_seconds * (UNJAMMED_TIME_FACTOR if unjammed else 1)
 
-    def _watch(self, seed: int, start: float, routing: Routing | None) -> None:
+    def _watch(self, seed: int, start: float, progress: RouterProgress | None) -> None:
         now = time.monotonic()
         self._go_on_until(now)
-        if routing and routing.seconds > self._router_allowance(seed, routing):
+        if progress and progress.seconds > self._router_allowance(seed, progress):
             raise NoFitError(
-                f"the router has {routing.arcs_left:,} connections left "
-                f"after {routing.seconds:.0f} s"
+                f"the router has {progress.arcs_left:,} connections left "
+                f"after {progress.seconds:.0f} s"
             )
-        if now - self.last_report > PROGRESS_SECONDS:
+        if now - self.last_report > REPORT_SECONDS:
             self.last_report = now
-            stage = f"routing, {routing.arcs_left:,} connections left" if routing else "placing"
-            log.info("Seed %d after %.0f s: %s", seed, now - start, stage)
+            doing = f"routing, {progress.arcs_left:,} connections left" if progress else "placing"
+            log.info("Seed %d after %.0f s: %s", seed, now - start, doing)

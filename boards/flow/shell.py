@@ -9,10 +9,12 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 
 from xnorforge.boards.catalog.board import Board
-from xnorforge.boards.flow.pll import pll_of
+from xnorforge.boards.flow.clocking import pll_of
+from xnorforge.boards.flow.families import FLOW_FAMILIES
+from xnorforge.boards.flow.family import LUT_ROWS, BoardPin
 from xnorforge.compiler.export.verilog import to_rtlil
 
-# iCE40 block RAM reads zeros for 3 us after configuration. This is 15 us at the fastest clock.
+# Block RAM may read zeros for 3 us after configuration. This is 15 us at the fastest clock.
 RESET_BITS = 12
 
 
@@ -52,37 +54,25 @@ def reset_after(m: Module, locked: Value) -> Value:
 
 
 def _constant_lut(family: str, index: int, output: Value) -> Instance:
-    cell, inputs, table, result = {
-        "ice40": ("SB_LUT4", ("I0", "I1", "I2", "I3"), "LUT_INIT", "O"),
-        "ecp5": ("LUT4", "ABCD", "INIT", "Z"),
-    }[family]
+    lut = FLOW_FAMILIES[family].lut
     return Instance(
-        cell,
+        lut.type,
         # With its first input low, nextpnr could fold the cell into a carry's. With several high,
         # it could fail to route them.
-        *(("i", pin, Const(pin == inputs[0])) for pin in inputs),
-        ("p", table, Const(0, 16)),
-        ("o", result, output),
+        *(("i", pin, Const(pin == lut.inputs[0])) for pin in lut.inputs),
+        ("p", lut.table, Const(0, LUT_ROWS)),
+        ("o", lut.output, output),
         a_keep=1,
         a_baud_bit=index,
     )
 
 
 def pin_constraints(board: Board) -> str:
-    """A PCF or an LPF. The UART's wires idle high, even with nothing attached."""
+    """The text of nextpnr's file. The UART's wires idle high, even with nothing attached."""
+    held_high = {f"high{index}": pin for index, pin in enumerate(board.high_pins)}
+    pulled_up = {"rx": board.rx_pin, "tx": board.tx_pin, **held_high}
     pins = [
-        ("oscillator", board.clock_pin, board.clock_standard, False),
-        ("rx", board.rx_pin, board.uart_standard, True),
-        ("tx", board.tx_pin, board.uart_standard, True),
-        *((f"high{n}", pin, board.uart_standard, True) for n, pin in enumerate(board.high_pins)),
+        BoardPin("oscillator", board.clock_pin, board.clock_standard, pulled_up=False),
+        *(BoardPin(*wire, board.uart_standard, pulled_up=True) for wire in pulled_up.items()),
     ]
-    if board.chip.family == "ice40":
-        return "".join(
-            f"set_io -pullup {'yes' if pulled else 'no'} {port} {pin}\n"
-            for port, pin, _, pulled in pins
-        )
-    return "".join(
-        f'LOCATE COMP "{port}" SITE "{pin}";\n'
-        f'IOBUF PORT "{port}" IO_TYPE={standard} PULLMODE={"UP" if pulled else "NONE"};\n'
-        for port, pin, standard, pulled in pins
-    )
+    return "".join(map(FLOW_FAMILIES[board.chip.family].pin_constraint, pins))

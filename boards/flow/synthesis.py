@@ -8,22 +8,11 @@ from itertools import chain
 from pathlib import Path
 
 from xnorforge.base.cache import cached
-from xnorforge.boards.flow import ecp5_passes
+from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.toolchain import run_tool, versions
 from xnorforge.compiler.device import Device
 
 READERS = {".il": "read_rtlil", ".v": "read_verilog", ".sv": "read_verilog -sv"}
-# The command, and the label of its first step after elaboration.
-COMMANDS = {
-    "hx1k": ("synth_ice40 -device hx", "flatten"),
-    "hx8k": ("synth_ice40 -device hx", "flatten"),
-    "up5k": ("synth_ice40 -device u", "flatten"),
-}
-# Wide LUTs make popcounts about twice as large, and a DSP block has no model to simulate.
-ECP5_COMMAND = ("synth_lattice -family ecp5 -nowidelut -nodsp", "coarse")
-# A tile has one reset, and on iCE40 one enable. One with few users would hold a tile to itself and
-# barely move in the placer, so it becomes logic.
-FEWEST_SHARERS = {"ice40": "-minsrst 8 -mince 4", "ecp5": "-minsrst 16"}
 ANY_FLIP_FLOP = " ".join(
     f"-cell $_{kind}_ 01"
     for kind in (
@@ -51,7 +40,7 @@ def synthesize(sources: Mapping[str, str], device: Device, top: str = "top") -> 
     A register whose signal has the attribute `replica` is not merged with its copies. A memory
     with the attribute `no_rw_check` may return anything for a word as it is written.
     """
-    script = _script(sources, device, top)
+    family, script = FLOW_FAMILIES[device.family], _script(sources, device, top)
 
     def make(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as name:
@@ -60,17 +49,22 @@ def synthesize(sources: Mapping[str, str], device: Device, top: str = "top") -> 
                 (scratch / file).write_text(text, "utf-8")
             run_tool("yosys", ["-q", "synthesis.ys"], scratch)
             netlist = json.loads((scratch / "netlist.json").read_bytes())
-        if device.family == "ecp5":
-            ecp5_passes.free_chain_ends(netlist["modules"][top])
+        if family.improve_synthesised:
+            family.improve_synthesised(netlist["modules"][top])
         (folder / "netlist.json").write_text(json.dumps(netlist, separators=(",", ":")))
 
-    passes = Path(ecp5_passes.__file__).read_bytes()
-    key: list[str | bytes] = [versions(), script, passes, *chain.from_iterable(sources.items())]
+    key: list[str | bytes] = [
+        versions(),
+        script,
+        *family.source(),
+        *chain.from_iterable(sources.items()),
+    ]
     return Netlist(cached("synthesis", key, make) / "netlist.json")
 
 
 def _script(sources: Mapping[str, str], device: Device, top: str) -> str:
-    command, elaborated = COMMANDS.get(device.name, ECP5_COMMAND)
+    family = FLOW_FAMILIES[device.family]
+    command, elaborated = family.synthesis_command(device), family.step_after_elaboration
     files = map(Path, sources)
     return "\n".join(
         [
@@ -82,7 +76,7 @@ def _script(sources: Mapping[str, str], device: Device, top: str) -> str:
             "memory_collect",
             "setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check r:RD_PORTS=1 %i r:WR_PORTS=1 %i",
             f"{command} -top {top} -run {elaborated}:map_ffs",
-            f"dfflegalize {ANY_FLIP_FLOP} {FEWEST_SHARERS[device.family]}",
+            f"dfflegalize {ANY_FLIP_FLOP} {family.fewest_control_users}",
             # The last step would spend a long time on naming cells.
             f"{command} -top {top} -run map_ffs:check",
             "blackbox =A:whitebox",

@@ -8,6 +8,7 @@ from bench.designs import random_network
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow import build as building
+from xnorforge.boards.flow import fitting
 from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.gates.check import MOST_SAMPLES
 from xnorforge.boards.flow.options import BuildOptions
@@ -39,6 +40,7 @@ def test_the_verb_builds_and_a_second_run_needs_no_tool(
     layout = again.deployment.layout
     assert facts["checked_answers"] == layout.warm_up_answers + layout.timed_answers + MOST_SAMPLES
     assert facts["luts"] > facts["ffs"] > 0
+    assert (facts["placer"], facts["notes"]) == ("own", [])
     rate = facts["clock_mhz"] * 1e6 / again.deployment.cycles_per_inference
     assert facts["inferences_per_second"] == pytest.approx(rate)
 
@@ -107,8 +109,8 @@ def test_a_design_that_does_not_route_gives_way_to_a_smaller_one(failing_router,
 def test_a_missed_hold_time_is_never_shipped(monkeypatch, network, tmp_path):
     (tmp_path / "nextpnr.log").write_text("Warning: Hold/min time violation for clock 'clk':")
     monkeypatch.setattr(building, "synthesize", lambda *_: None)
-    monkeypatch.setattr(building, "pack", lambda *_: Packed(tmp_path, 1, 1))
-    monkeypatch.setattr(building, "place_and_route", lambda *_: Routed(tmp_path, 1, 99, 1, 1, 1))
+    monkeypatch.setattr(fitting, "pack_for", lambda *_: Packed(tmp_path, "ice40", 1, 1))
+    monkeypatch.setattr(fitting, "place_and_route", lambda *_: Routed(tmp_path, 1, 99, 1, 1, 1))
     with pytest.raises(CheckError, match=r"hold time.*no smaller one"):
         building.build(network, BOARDS["icestick"], tmp_path / "out", Target(goal="area"))
     assert not (tmp_path / "out").exists()

@@ -7,8 +7,8 @@ from amaranth.sim import Simulator
 
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.flow.clocking import fastest_clock, pll_of
 from xnorforge.boards.flow.options import read_margin
-from xnorforge.boards.flow.pll import fastest_clock, pll_of
 from xnorforge.boards.flow.shell import reset_after
 from xnorforge.boards.protocol import choose_baud
 

@@ -8,8 +8,11 @@ import pytest
 
 from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.flow import bitstream, ecp5_passes, ice40_passes, packing, routing
+from xnorforge.boards.flow import bitstream, packing, routing
 from xnorforge.boards.flow import build as building
+from xnorforge.boards.flow.families import FLOW_FAMILIES
+from xnorforge.boards.flow.families.ecp5 import bitstream as ecp5_bitstream
+from xnorforge.boards.flow.families.ice40 import passes as ice40_passes
 from xnorforge.boards.flow.gates.circuit import Circuit
 from xnorforge.boards.flow.gates.simulation import Simulation
 from xnorforge.boards.flow.options import BuildOptions
@@ -37,8 +40,8 @@ def cut_carries(module):
             cell["connections"]["CIN"] = ["x"]
 
 
-def invert_host(guest, host, *others):
-    host["parameters"]["LUT_INIT"] = host["parameters"]["LUT_INIT"].translate({48: 49, 49: 48})
+def invert_table(source, cell, *others):
+    cell["parameters"]["LUT_INIT"] = cell["parameters"]["LUT_INIT"].translate({48: 49, 49: 48})
 
 
 def drop_ties(packed):
@@ -58,29 +61,36 @@ def at_half_the_baud(routed, chip, clock, baud_step):
     return bitstream.make_bitstream(routed, chip, clock, baud_step // 2)
 
 
-def with_another_divider(text, ones, clock, set_ecp5=bitstream._set_ecp5):
-    return set_ecp5(text, ones, replace(clock, parameters=clock.parameters | {"CLKOS_DIV": 1}))
+def with_another_divider(text, ones, clock, set_constants=ecp5_bitstream._set_constants):
+    return set_constants(text, ones, replace(clock, parameters=clock.parameters | {"CLKOS_DIV": 1}))
 
 
 def from_the_wrong_end(tile, initial_values=ecp5._initial_values):
     return initial_values(tile)[::-1]
 
 
+CUTTING_CARRIES = replace(FLOW_FAMILIES["ecp5"], improve_synthesised=cut_carries)
 WRONG = "does not work in simulation"
 FAULTS = {
     "block RAM": ("ulx3s-25f", ecp5, "_initial_values", from_the_wrong_end, WRONG),
-    "chain ends": ("ulx3s-25f", ecp5_passes, "free_chain_ends", cut_carries, WRONG),
+    "chain ends": ("ulx3s-25f", FLOW_FAMILIES, "ecp5", CUTTING_CARRIES, WRONG),
     "tied inputs": ("ulx3s-25f", packing.Packed, "load", drop_ties, WRONG),
-    "divider": ("ulx3s-25f", bitstream, "_set_ecp5", with_another_divider, "PLL is not set"),
+    "divider": (
+        "ulx3s-25f",
+        ecp5_bitstream,
+        "_set_constants",
+        with_another_divider,
+        "PLL is not set",
+    ),
     "carry cells": (
         *("icestick", ice40_passes, "_move_in"),
-        *(after(ice40_passes._move_in, invert_host), WRONG),
+        *(after(ice40_passes._move_in, invert_table), WRONG),
     ),
     "enables": (
         "icestick",
         ice40_passes,
         "_absorb",
-        after(ice40_passes._absorb, invert_host),
+        after(ice40_passes._absorb, invert_table),
         WRONG,
     ),
     "reload": ("icestick", routing, "_placed", with_a_flipped_rom_bit, WRONG),
@@ -92,7 +102,8 @@ FAULTS = {
 def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path):
     board, owner, name, faulty, complaint = FAULTS[fault]
     monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(owner, name, faulty)
+    plant = monkeypatch.setitem if owner is FLOW_FAMILIES else monkeypatch.setattr
+    plant(owner, name, faulty)
     target, options = Target(goal="area"), BuildOptions(seeds=1)
     with pytest.raises(XnorforgeError, match=complaint):
         building.build(network, BOARDS[board], tmp_path / "out", target, options)

@@ -4,7 +4,11 @@ from itertools import product
 
 import pytest
 
-from xnorforge.boards.flow.ice40_passes import LUT_INPUTS, fill_carry_cells, shorten_enables
+from xnorforge.boards.flow.families.ice40.passes import (
+    LUT_INPUTS,
+    fill_carry_cells,
+    shorten_enables,
+)
 
 CLOCK, A, B, C, D, CARRY, OUT = range(2, 9)
 FIRST_AND_NOT_SECOND = "0000000000010000"  # of I2 and I3, with I0 and I1 low

@@ -3,10 +3,11 @@ import pytest
 
 from bench.designs import random_network
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.packing import pack
 from xnorforge.boards.flow.placement.anneal import Annealer, place
 from xnorforge.boards.flow.placement.cells import Cell
-from xnorforge.boards.flow.placement.floor import SLOTS, Kind, floor_of
+from xnorforge.boards.flow.placement.floor import SLOTS, Kind
 from xnorforge.boards.flow.placement.grid import grids
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
@@ -16,6 +17,10 @@ from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.plan import Plan
 
 BOARD = BOARDS["icebreaker"]
+
+
+def floor_of(device):
+    return FLOW_FAMILIES[device.family].placer.floor(device)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +65,7 @@ def test_the_layout_is_far_quicker_than_the_same_sites_shuffled(packed):
     placed, _ = annealer.timing.analyse(at.x, at.y, at.delays)
     shuffled, _ = annealer.timing.analyse(at.x[order], at.y[order], at.delays)
     assert placed < 0.8 * shuffled
-    assert not len(annealer.crowded())
+    assert not len(annealer.clashing())
 
 
 def test_an_array_is_found_by_its_names_and_laid_out_in_rows_and_columns(packed):
@@ -74,3 +79,18 @@ def test_an_array_is_found_by_its_names_and_laid_out_in_rows_and_columns(packed)
     assert y[among("lane0_pe")].max() < y[among("lane1_pe")].min()
     assert np.isnan(x[among("baud_bit")]).all()
     assert among("baud_bit").any()
+
+
+def test_the_arrays_of_several_stages_lie_side_by_side_each_as_its_own_grid():
+    shapes = {0: (2, 3), 1: (1, 4), 10: (5, 2)}
+    units = [(s, *unit) for s, shape in shapes.items() for unit in np.ndindex(shape)] * 20
+    names = (f"system.core.stage{s}.array.lane{lane}_pe{pe}.stage2" for s, lane, pe in units)
+    cells = [Cell(name, Kind.LOGIC, {}, {}) for name in names]
+    (x, y), _ = grids(floor_of(BOARD.device), cells, np.random.default_rng(0))
+    stages, lanes, pes = np.array(units).T
+    assert np.isnan(x[stages == 1]).all()
+    assert x[stages == 0].max() < x[stages == 10].min()
+    for own in (stages == 0, stages == 10):
+        assert x[own & (lanes == 0)].max() < x[own & (lanes == 1)].min()
+        assert y[own & (pes == 0)].max() < y[own & (pes == 1)].min()
+        assert np.ptp(y[own]) > 0.9 * (np.nanmax(y) - np.nanmin(y))

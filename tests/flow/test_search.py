@@ -3,7 +3,7 @@ import time
 import pytest
 
 from xnorforge.boards.flow.errors import NoFitError
-from xnorforge.boards.flow.nextpnr import Routing, router_progress
+from xnorforge.boards.flow.nextpnr import RouterProgress, router_progress
 from xnorforge.boards.flow.pll import Clock
 from xnorforge.boards.flow.routing import Routed
 from xnorforge.boards.flow.search import Limits, search_seeds
@@ -19,7 +19,7 @@ def search(outcomes, seconds=1000, seeds=None):
         if isinstance(outcome, Exception):
             raise outcome
         while outcome in (None, JAMMED):
-            watch(Routing(7, 99 if outcome == JAMMED else 0))
+            watch(RouterProgress(7, 99 if outcome == JAMMED else 0))
             time.sleep(0.001)
         return Routed(None, seed, outcome, 0, 0, 0)
 
@@ -44,10 +44,10 @@ def test_the_deadline_ends_all_but_the_first_result():
     assert search([50, None], seconds=-1) == (1, 50, 1)
 
 
-def test_a_router_that_is_slow_but_well_on_is_awaited():
+def test_a_router_that_is_slow_but_not_jammed_is_awaited():
     def route(seed, watch):
-        watch(Routing(1000, 1))
-        watch(Routing(400, 99))
+        watch(RouterProgress(1000, 1))
+        watch(RouterProgress(400, 99))
         return Routed(None, seed, 50, 0, 0, 0)
 
     limits = Limits(time.monotonic() + 1000, router_seconds=60, seeds=1)
@@ -73,6 +73,6 @@ def router_log(arcs_left):
 
 def test_a_router_that_stops_gaining_is_stuck():
     assert router_progress("Info: Running simulated annealing placer") is None
-    assert router_progress(router_log(range(500, 0, -1))) == Routing(1, 12.5)
+    assert router_progress(router_log(range(500, 0, -1))) == RouterProgress(1, 12.5)
     with pytest.raises(NoFitError, match="stuck with 300 connections"):
         router_progress(router_log([900, 300, *[400, 350] * 60]))

@@ -81,7 +81,7 @@ def test_block_rams_behave_as_their_source(device, cells, tmp_path):
     m, ports = memories(shapes, FABRICS[None])
     sources = {
         **cell_models(DEVICES[device].family),
-        "netlist.v": netlist_verilog(netlist),
+        "netlist.v": netlist_verilog(netlist, DEVICES[device].family),
         "source.v": verilog.convert(m, name="source", ports=ports, emit_src=False),
         "both.v": BOTH,
         "main.cpp": DRIVER,

@@ -29,7 +29,9 @@ def run_testbench(folder, file, family):
     else:
         models = cell_models(family)["cells.v"]
     (folder / "models.v").write_text(models)
-    (folder / "netlist.v").write_text(netlist_verilog(netlist))
+    (folder / "netlist.v").write_text(
+        netlist_verilog(netlist, None if family == "xilinx" else family)
+    )
     compiler, sources = find_icarus(), [f"{TOP}_tb.v", "netlist.v", "models.v"]
     run([compiler, "-g2012", "-s", f"{TOP}_tb", "-o", "tb", *sources], folder)
     return run([compiler.with_name("vvp"), "tb"], folder), kinds

@@ -1,6 +1,6 @@
 import argparse
 
-from xnorforge.boards.flow.options import MARGIN
+from xnorforge.boards.flow.options import MARGIN, PLACERS
 from xnorforge.boards.manifest import Build
 from xnorforge.tools.options.model import add_model_options, load_network
 from xnorforge.tools.options.output import add_folder_options
@@ -28,10 +28,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--time-budget",
         type=float,
         metavar="SECONDS",
-        help="when to stop seeking a faster clock (default: 540 on iCE40, 1620 or more on ECP5)",
+        help="when to stop seeking a faster clock (default: 540 or more, by the chip's size)",
     )
     parser.add_argument(
         "--seeds", type=int, metavar="N", help="placements to try (default: more while they pay)"
+    )
+    parser.add_argument(
+        "--placer",
+        choices=PLACERS,
+        default="own",
+        help="whose placer to use (default: our own, and nextpnr's if that jams)",
     )
     parser.add_argument(
         "--margin",
@@ -57,6 +63,7 @@ def run(args: argparse.Namespace) -> Outcome:
         seeds=args.seeds,
         margin=args.margin,
         baud=args.baud,
+        placer=args.placer,
         force=args.force,
     )
     return outcome_of(made)

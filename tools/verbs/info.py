@@ -7,8 +7,8 @@ from dataclasses import replace
 from xnorforge.base.errors import CheckError
 from xnorforge.boards.catalog import BOARDS, find_board
 from xnorforge.boards.catalog.board import Board
+from xnorforge.boards.flow.clocking import fastest_clock
 from xnorforge.boards.flow.options import MARGIN
-from xnorforge.boards.flow.pll import fastest_clock
 from xnorforge.boards.protocol import allowed_bauds, link_rate
 from xnorforge.compiler.estimate import estimate
 from xnorforge.compiler.outline import Outline

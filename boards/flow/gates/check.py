@@ -11,6 +11,7 @@ from xnorforge.compiler.export.vectors import varied_codes
 from xnorforge.hw.link.format import FEWEST_CLOCKS_PER_BIT
 from xnorforge.model.golden import evaluate
 
+# More samples meet more faults, and a large design pays for each in seconds.
 MOST_SAMPLES, FEWEST_SAMPLES = 48, 8
 # Cells times clocks, for all the samples: some seconds of simulation.
 MOST_WORK = 400_000_000

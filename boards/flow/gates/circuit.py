@@ -1,18 +1,19 @@
 """`Circuit`: the gates, registers and memories that a family's cells come down to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.flow.gates.kernel import Levels
 from xnorforge.hw.fabric import Bitwise
 
+Levels = NDArray[np.uint8]
 LOW, HIGH = 0, 1  # the first two nets
-MOST_INPUTS = 6
+MOST_INPUTS = 6  # of a gate, whose table is one 64-bit word
 INPUT_PATTERNS = [
     sum((row >> place & 1) << row for row in range(1 << MOST_INPUTS))
     for place in range(MOST_INPUTS)
@@ -114,6 +115,18 @@ class Circuit:
         self.registers.append(Gate(table, (output, *inputs), output))
         self.high_at_start += [output] * start
         return output
+
+
+class GateModel(NamedTuple):
+    """A family's packed cells. `add_cells` gives a circuit the gates of all its cells.
+
+    The rest name the ports of a pad's level, inwards and outwards, and of a LUT's result.
+    """
+
+    add_cells: Callable[[Circuit], None]
+    pad_input: str
+    pad_output: str
+    lut_output: str
 
 
 def _heeds(table: int, place: int) -> bool:

@@ -6,8 +6,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from xnorforge.boards.flow.gates.circuit import Levels
+
 Indices = NDArray[np.int32]
-Levels = NDArray[np.uint8]
 Words = NDArray[np.int64]
 # The columns of `Wiring.pins` and of `Wiring.ports`.
 NET, OFFSET, MASK = range(3)

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from xnorforge.boards.flow.gates import ecp5, ice40
+from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.gates.circuit import Circuit
 from xnorforge.boards.flow.gates.simulation import Simulation
 from xnorforge.boards.flow.shell import RESET_BITS
 from xnorforge.boards.protocol import BITS_PER_BYTE, baud_step
 
-CELL_MODELS = {"ice40": ice40, "ecp5": ecp5}
 # The reset's timer, and a little for the synchroniser before it.
 START_CLOCKS = (1 << RESET_BITS) + 16
 
@@ -21,12 +20,12 @@ class SimulatedLine:
     name, timeout = "the simulated netlist", float("inf")
 
     def __init__(self, module: dict[str, Any], family: str, clock_hz: float, baud: float) -> None:
-        models, circuit = CELL_MODELS[family], Circuit(module)
+        models, circuit = FLOW_FAMILIES[family].gates, Circuit(module)
         models.add_cells(circuit)
         pads = {cell.name.partition("$")[0]: cell.nets for cell in circuit.cells}
-        self._rx, self._tx = pads["rx"][models.PAD_INPUT], pads["tx"][models.PAD_OUTPUT]
+        self._rx, self._tx = pads["rx"][models.pad_input], pads["tx"][models.pad_output]
         self._baud_nets = {
-            int(cell.attributes["baud_bit"], 2): cell.nets[models.LUT_OUTPUT]
+            int(cell.attributes["baud_bit"], 2): cell.nets[models.lut_output]
             for cell in circuit.cells
             if "baud_bit" in cell.attributes
         }

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from xnorforge.base.errors import CheckError
-from xnorforge.boards.flow.gates.circuit import LOW, Circuit, Gate, Pin
-from xnorforge.boards.flow.gates.kernel import WORD_BITS, Levels, State, Wiring, run
+from xnorforge.boards.flow.gates.circuit import LOW, Circuit, Gate, Levels, Pin
+from xnorforge.boards.flow.gates.kernel import WORD_BITS, State, Wiring, run
 
 
 class Simulation:

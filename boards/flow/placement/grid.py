@@ -1,9 +1,10 @@
-"""Laying an engine's array out as the grid that it is.
+"""Laying each engine's array out as the grid that it is.
 
 Then inputs and weights run in straight lines, and cross the chip evenly. Descent from a random
-start does not find that, and on a full ECP5 its wires are too crowded to route.
+start does not find that, and on a large, full chip its wires are too crowded to route.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,18 +14,41 @@ from xnorforge.boards.flow.placement.floor import SLOTS, Floor, Kind
 from xnorforge.boards.flow.placement.rough import EASY_DENSITY, Points
 from xnorforge.hw.array import UNIT_NAME
 
+STAGE_NAME = re.compile(r"\bstage(\d+)\b")
+
 
 def grids(floor: Floor, cells: Sequence[Cell], random: np.random.Generator) -> list[Points]:
-    """Places for the cells of the array's units, and NaN for all others, each way round."""
-    units = (UNIT_NAME.search(cell.name) for cell in cells)
-    indices = np.array([unit.groups() if unit else (np.nan, np.nan) for unit in units], float).T
-    counts = 1 + np.nan_to_num(indices).max(axis=1, keepdims=True)
-    if counts.min() == 1:
+    """Places for the cells of the arrays' units, and NaN for all others, each way round.
+
+    The arrays lie side by side in the order of their stages, each as wide as its share of cells.
+    """
+    units = np.array([_unit_of(cell.name) for cell in cells], float).T
+    stages, indices = units[0], units[1:]
+    counts, left, width = np.full_like(indices, np.nan), np.zeros(len(cells)), np.ones(len(cells))
+    in_arrays = stages[~np.isnan(stages)]
+    for stage in np.unique(in_arrays):
+        own = stages == stage
+        left[own], width[own] = np.mean(in_arrays < stage), np.mean(in_arrays == stage)
+        shape = 1 + indices[:, own].max(axis=1, keepdims=True)
+        # A single row of units is no grid, and finds its own shape.
+        if shape.min() > 1:
+            counts[:, own] = shape
+    if np.isnan(counts).all():
         return []
     tiles = np.array([(tile.x, tile.y) for tile in floor.tiles if tile.kind == Kind.LOGIC]).T
     low, high = tiles.min(axis=1, keepdims=True), tiles.max(axis=1, keepdims=True)
     # A small design keeps to the middle of the chip.
-    fill = np.bincount([cell.layer for cell in cells]).max() / (SLOTS * tiles.shape[1])
+    fill = np.bincount([cell.tier for cell in cells]).max() / (SLOTS * tiles.shape[1])
     scale = min(1, fill / EASY_DENSITY) ** 0.5
-    offsets = scale * ((indices + random.random(indices.shape)) / counts - 0.5)
-    return [low + (high - low) * (0.5 + turned) for turned in (offsets, offsets[::-1])]
+    in_array = (indices + random.random(indices.shape)) / counts
+    shares = (np.stack([left + width * x, y]) for x, y in (in_array, in_array[::-1]))
+    return [low + (high - low) * (0.5 + scale * (share - 0.5)) for share in shares]
+
+
+def _unit_of(name: str) -> tuple[float, float, float]:
+    """The stage, the lane and the PE in a cell's name, or NaN for a cell of no array."""
+    unit = UNIT_NAME.search(name)
+    if unit is None:
+        return np.nan, np.nan, np.nan
+    stage = STAGE_NAME.search(name, endpos=unit.start())
+    return int(stage[1]) if stage else 0, int(unit[1]), int(unit[2])

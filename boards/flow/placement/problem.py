@@ -1,45 +1,51 @@
 """A packed design as arrays: groups of cells that move as one, and the wires between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xnorforge.boards.flow.placement.cells import DEDICATED_DELAYS, Cell, lut_ram_slot
+from xnorforge.boards.flow.placement.cells import Cell
 from xnorforge.boards.flow.placement.floor import SLOTS, Kind
+from xnorforge.boards.flow.placement.model import DedicatedWire
 
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
 # A wider net is costed sink by sink, or moving any one of them would mean visiting them all.
 WIDEST_NET = 40
+# In a square box, n pins take about FACTOR * n ** POWER times the wire that two would.
+TREE_FACTOR, TREE_POWER = 0.55, 0.45
 
 
 class Connection(NamedTuple):
-    """`delay` is known beforehand for a dedicated wire, and otherwise negative."""
+    """From the cell `driver` to a port of the cell `sink`."""
 
     net: int
     driver: int
     sink: int
     port: str
-    delay: float
+    dedicated: DedicatedWire | None
 
 
-class Bodies(NamedTuple):
-    """For each cell: its place in its group, the group's extent, and what it asks of a tile."""
+class Footprints(NamedTuple):
+    """For each cell: its place in its group, the group's extent, and what it asks of a tile.
+
+    `tiers` has a bit for each tier that the group uses. `leaders` lists the groups that may move.
+    """
 
     kind: Indices
-    layer: Indices
+    tier: Indices
     offset: Indices
     length: Indices
-    layers: Indices
+    tiers: Indices
     alignment: Indices
     tile_class: Indices
     pair_class: Indices
     tracks: Indices
     class_tracks: Indices
-    heads: Indices
+    leaders: Indices
 
 
 class Nets(NamedTuple):
@@ -61,52 +67,54 @@ def indices(values: Iterable[int]) -> Indices:
     return np.fromiter(values, np.int32)
 
 
-def connect(cells: Sequence[Cell]) -> list[Connection]:
+def connect(
+    cells: Sequence[Cell], dedicated_wires: Mapping[tuple[str, str], DedicatedWire]
+) -> list[Connection]:
     drivers = {net: (n, port) for n, cell in enumerate(cells) for port, net in cell.outputs.items()}
     connections = []
     for sink, cell in enumerate(cells):
         for port, net in cell.inputs.items():
             if net in drivers:
                 driver, source = drivers[net]
-                delay = DEDICATED_DELAYS.get((source, port), -1.0)
-                connections.append(Connection(net, driver, sink, port, delay))
+                dedicated = dedicated_wires.get((source, port))
+                connections.append(Connection(net, driver, sink, port, dedicated))
     return connections
 
 
 def find_groups(cells: Sequence[Cell], connections: Sequence[Connection]) -> list[tuple[int, int]]:
-    """For each cell, the first cell of its group and its own number of slots after that one."""
-    follows = {c.sink: (c.driver, int(c.port != "DI")) for c in connections if c.delay >= 0}
-    parts = {part: n for n, cell in enumerate(cells) if (part := lut_ram_slot(cell))}
+    """For each cell, its group's leader, which lies first, and its number of slots after that."""
+    follows = {c.sink: (c.driver, c.dedicated.slots) for c in connections if c.dedicated}
+    parts = {cell.part_of: n for n, cell in enumerate(cells) if cell.part_of}
     for n, cell in enumerate(cells):
-        if (part := lut_ram_slot(cell)) and part[1]:
+        if (part := cell.part_of) and part[1]:
             follows[n] = (parts[part[0], 0], part[1])
     groups = []
-    for head in range(len(cells)):
+    for leader in range(len(cells)):
         offset = 0
-        while head in follows:
-            head, step = follows[head]
+        while leader in follows:
+            leader, step = follows[leader]
             offset += step
-        groups.append((head, offset))
+        groups.append((leader, offset))
     return groups
 
 
-def make_bodies(cells: Sequence[Cell], groups: Sequence[tuple[int, int]]) -> Bodies:
-    lengths, layers = defaultdict[int, int](int), defaultdict[int, int](int)
-    for cell, (head, offset) in zip(cells, groups, strict=True):
-        lengths[head] = max(lengths[head], offset + 1 if cell.kind == Kind.LOGIC else SLOTS)
-        layers[head] |= 1 << cell.layer
-    return Bodies(
+def make_footprints(cells: Sequence[Cell], groups: Sequence[tuple[int, int]]) -> Footprints:
+    lengths, tiers = defaultdict[int, int](int), defaultdict[int, int](int)
+    for cell, (leader, offset) in zip(cells, groups, strict=True):
+        lengths[leader] = max(lengths[leader], offset + 1 if cell.kind == Kind.LOGIC else SLOTS)
+        tiers[leader] |= 1 << cell.tier
+    return Footprints(
         kind=indices(cell.kind for cell in cells),
-        layer=indices(cell.layer for cell in cells),
+        tier=indices(cell.tier for cell in cells),
         offset=indices(offset for _, offset in groups),
-        length=indices(lengths[head] for head, _ in groups),
-        layers=indices(layers[head] for head, _ in groups),
-        alignment=indices(cells[head].alignment for head, _ in groups),
+        length=indices(lengths[leader] for leader, _ in groups),
+        tiers=indices(tiers[leader] for leader, _ in groups),
+        alignment=indices(cells[leader].alignment for leader, _ in groups),
         tile_class=_numbered([cell.tile_class for cell in cells]),
         pair_class=_numbered([cell.pair_class for cell in cells]),
         tracks=indices(cell.tracks for cell in cells),
         class_tracks=indices(cell.class_tracks for cell in cells),
-        heads=indices(head for head in lengths if cells[head].fixed_at is None),
+        leaders=indices(leader for leader in lengths if cells[leader].fixed_at is None),
     )
 
 
@@ -138,8 +146,8 @@ def make_nets(connections: Sequence[Connection], groups: Sequence[tuple[int, int
         indices(cell for cell, _ in pins),
         indices(connection for _, connection in pins),
         np.array(weights, np.float32),
-        # In a square box, n pins take 0.55 * n ** 0.45 times the wire that two would.
-        4 * np.maximum(0.55 * np.diff(starts) ** 0.45 - 1, 0).astype(np.float32),
+        # Branches count by the square of the other side's share of the box: a quarter, if square.
+        4 * np.maximum(TREE_FACTOR * np.diff(starts) ** TREE_POWER - 1, 0).astype(np.float32),
         np.cumsum([0, *map(len, cell_nets)], dtype=np.int32),
         indices(net for nets in cell_nets for net in sorted(nets)),
     )

@@ -9,66 +9,82 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xnorforge.boards.flow.placement.floor import SLOTS, Floor, Kind
-from xnorforge.boards.flow.placement.problem import Bodies, Floats, Indices, Nets
+from xnorforge.boards.flow.placement.problem import Floats, Footprints, Indices, Nets
 
 Points = NDArray[np.float64]
+# More iterations unfold the design more gently, and take longer in proportion.
 ITERATIONS = 500
+# Timing is analysed once in this many iterations, as it costs more than one of them.
 TIMING_PERIOD = 10
+# The share of its speed that a group keeps. More crosses the chip sooner, but overshoots.
 MOMENTUM = 0.9
-# The repulsion starts as a whisper, so that the design unfolds along its smoothest shapes first.
+# In tiles. Groups that started on one spot would all be pushed the same way.
+START_SCATTER = 0.5
+# A step is a force over a stiffness, and this keeps a group with no wires from flying off.
+LEAST_STIFFNESS = 0.1
+LARGEST_EXPONENT = 40  # keeps a sum of exponentials within a float32
+# The repulsion starts very weak, so that the design unfolds along its smoothest shapes first.
 FIRST_REPULSION, LAST_REPULSION = 1e-3, 1.0
 # A net's box has soft edges, at first this share of the chip wide and at last a tile.
 FIRST_SOFTNESS = 0.25
-# A design that need not fill its tiles is packed no tighter than this.
+# A design that need not fill its tiles is packed no tighter than this. Tighter shortens
+# the wires, but crowds them.
 EASY_DENSITY = 0.7
-# Anchored cells are let go this far through.
-RELEASE = 0.7
+# Anchored cells are let go this far through: late enough to keep their grid, with time to settle.
+RELEASE_PROGRESS = 0.7
 
 
 def rough_layout(
     floor: Floor,
-    bodies: Bodies,
+    footprints: Footprints,
     nets: Nets,
-    heads: Indices,
+    leaders: Indices,
     random: np.random.Generator,
     net_weights: Callable[[Indices, Indices], Floats],
     anchors: Points,
 ) -> Points:
-    """The x and y at which each cell's group would best lie. `heads` is each cell's group.
+    """The x and y at which each cell's group would best lie. `leaders` is each cell's group.
 
     `net_weights` gives each net's weight across and up, from the cells' places so far.
     `anchors` holds the places at which groups start, or NaN.
     """
     size = np.array(floor.delays.shape)[:, None]
-    layers = min(2, bodies.layer.max() + 1)
-    shares = np.where(bodies.kind == Kind.LOGIC, 1 / layers, SLOTS)
-    areas = np.bincount(heads, shares, len(heads)).astype(np.float64)
+    tiers = min(2, footprints.tier.max() + 1)
+    shares = np.where(footprints.kind == Kind.LOGIC, 1 / tiers, SLOTS)
+    areas = np.bincount(leaders, shares, len(leaders)).astype(np.float64)
     fields = [
-        _Field(floor, kind, bodies.heads[bodies.kind[bodies.heads] == kind], areas, random)
-        for kind in np.unique(bodies.kind[bodies.heads]).tolist()
+        _Field(
+            floor,
+            kind,
+            footprints.leaders[footprints.kind[footprints.leaders] == kind],
+            areas,
+            random,
+        )
+        for kind in np.unique(footprints.kind[footprints.leaders]).tolist()
     ]
-    pins = heads[nets.pin_cells]
+    pins = leaders[nets.pin_cells]
     sizes = np.diff(nets.starts)
-    at = size / 2 + random.normal(0, 0.5, (2, len(heads)))
+    at = size / 2 + random.normal(0, START_SCATTER, (2, len(leaders)))
     velocity, free = np.zeros_like(at), np.isnan(anchors)
     for iteration, progress in enumerate(np.linspace(0, 1, ITERATIONS)):
         if iteration % TIMING_PERIOD == 0:
-            weights = np.repeat(net_weights(*at[:, heads].astype(np.int32)), sizes, axis=1)
+            weights = np.repeat(net_weights(*at[:, leaders].astype(np.int32)), sizes, axis=1)
             # Pins of the chip are left out: they have no say in the clock.
-            weights = weights * (bodies.kind[pins] != Kind.NONE)
-            stiffness = np.stack([np.bincount(pins, each, len(heads)) for each in weights]) + 0.1
+            weights = weights * (footprints.kind[pins] != Kind.NONE)
+            by_group = np.stack([np.bincount(pins, each, len(leaders)) for each in weights])
+            stiffness = by_group + LEAST_STIFFNESS
         softness = (FIRST_SOFTNESS * size.max()) ** (1 - progress)
         repulsion = FIRST_REPULSION * (LAST_REPULSION / FIRST_REPULSION) ** progress
         pulls = weights * _box_gradient(at[:, pins] / softness, nets.starts[:-1], sizes)
-        force = -np.stack([np.bincount(pins, pull, len(heads)) for pull in pulls])
+        force = -np.stack([np.bincount(pins, pull, len(leaders)) for pull in pulls])
         for field in fields:
             force[:, field.groups] += repulsion * field.push(at[:, field.groups])
         step = force / (stiffness / softness + 2 * SLOTS * repulsion * areas)
         velocity = MOMENTUM * velocity + step
         at = np.clip(at + velocity, 0, size - 2)
-        if progress < RELEASE:
+        if progress < RELEASE_PROGRESS:
             at, velocity = np.where(free, at, anchors), velocity * free
-    return np.asarray(at[:, heads])
+    return np.asarray(at[:, leaders])
 
 
 def _box_gradient(at: Points, starts: Indices, sizes: Indices) -> Floats:
@@ -76,7 +92,11 @@ def _box_gradient(at: Points, starts: Indices, sizes: Indices) -> Floats:
     gradient: Floats = np.zeros(at.shape, np.float32)
     for side in (1, -1):
         reach = np.exp(
-            side * (at - np.repeat(at[:, starts], sizes, axis=1)).clip(-40, 40), dtype="f"
+            side
+            * (at - np.repeat(at[:, starts], sizes, axis=1)).clip(
+                -LARGEST_EXPONENT, LARGEST_EXPONENT
+            ),
+            dtype="f",
         )
         gradient += side * reach / np.repeat(np.add.reduceat(reach, starts, axis=1), sizes, axis=1)
     return gradient

@@ -6,9 +6,12 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from xnorforge.base.errors import CheckError
+from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.placement.cells import Cell
 from xnorforge.boards.flow.placement.problem import Connection, Floats, Indices, indices
+
+# In nanoseconds. It keeps a design with no paths from dividing by zero.
+SHORTEST_PERIOD = 1.0
 
 
 class Timing:
@@ -17,7 +20,8 @@ class Timing:
     def __init__(self, cells: Sequence[Cell], connections: Sequence[Connection]) -> None:
         self.drivers = indices(c.driver for c in connections)
         self.sinks = indices(c.sink for c in connections)
-        self.dedicated = np.array([c.delay for c in connections], np.float32)
+        delays = [c.dedicated.delay if c.dedicated else np.nan for c in connections]
+        self.dedicated = np.array(delays, np.float32)
         self.end = 1 + max((net for cell in cells for net in cell.outputs.values()), default=0)
         self.launches = np.zeros(self.end + 1, np.float32)
         for cell in cells:
@@ -41,7 +45,7 @@ class Timing:
 
     def wire_delays(self, x: Indices, y: Indices, delays: Floats) -> Floats:
         dx, dy = (abs(axis[self.drivers] - axis[self.sinks]) for axis in (x, y))
-        return np.where(self.dedicated < 0, delays[dx, dy], self.dedicated)
+        return np.where(np.isnan(self.dedicated), delays[dx, dy], self.dedicated)
 
     def analyse(self, x: Indices, y: Indices, delays: Floats) -> tuple[float, Floats]:
         """The clock period, and for each connection the longest path through it."""
@@ -55,7 +59,7 @@ class Timing:
             onward = (remaining[target] + wires[wire] + logic).astype("f")
             np.maximum.at(remaining, source, onward)
             np.maximum.at(longest, wire, arrival[source] + onward)
-        return max(float(arrival[self.end]), 1.0), longest
+        return max(float(arrival[self.end]), SHORTEST_PERIOD), longest
 
 
 Arc = tuple[int, int, int, float]
@@ -71,7 +75,7 @@ def _in_order(arcs: Sequence[Arc]) -> list[list[Arc]]:
     try:
         order.prepare()
     except CycleError as error:
-        raise CheckError("the design has a combinational loop") from error
+        raise NoFitError("our placer finds a combinational loop in it") from error
     levels = []
     while ready := order.get_ready():
         levels.append([arc for net in ready for arc in leaving[net]])

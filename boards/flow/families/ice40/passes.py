@@ -2,20 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
-Cell = dict[str, Any]
+from xnorforge.boards.flow.family import LUT_ROWS, Json
+
 LUT_INPUTS = ("I0", "I1", "I2", "I3")
 SPARE_INPUTS = ("I0", "I3")
 # A register follows this many nets at most to find a chain, as it must then lie in that chain.
-FARTHEST = 3
+MOST_HOPS = 3
 # Cells on a wider net need not lie near each other.
-WIDEST_NET = 10
+WIDEST_LOCAL_NET = 10
 # A register with more readers must stay free to lie among them.
 MOST_READERS = 3
 
 
-def shorten_enables(module: dict[str, Any]) -> None:
+def improve_packed(module: Json) -> int:
+    """Run both passes, and give the number of cells saved."""
+    shorten_enables(module)
+    return fill_carry_cells(module)
+
+
+def shorten_enables(module: Json) -> None:
     """Where two LUTs in a row make a clock enable and one could, let the second do it all.
 
     Synthesis does not know that the way to an enable takes as long as another LUT.
@@ -36,7 +42,7 @@ def shorten_enables(module: dict[str, Any]) -> None:
                 _absorb(luts[net], outer, sources)
 
 
-def fill_carry_cells(module: dict[str, Any]) -> int:
+def fill_carry_cells(module: Json) -> int:
     """Move registers into the nearest chains that have room, and give the number of cells saved.
 
     A cell that only passes a carry on, as in a comparator or at the foot of a chain, leaves its
@@ -46,37 +52,39 @@ def fill_carry_cells(module: dict[str, Any]) -> int:
     if len({_net(cell, "CLK") for cell in cells.values()} - {None}) > 1:
         return 0  # a tile has one clock
     chains = _chains(cells)
-    rooms = {
-        head: [cells[name] for name in names if _has_room(cells[name])]
-        for head, names in chains.items()
+    vacancies = {
+        first: [cells[name] for name in names if _has_room(cells[name])]
+        for first, names in chains.items()
         if not any(_has_controls(cells[name]) for name in names)
     }
-    restless = _restless_nets(module, chains)
-    guests = [
+    must_stay = _slow_or_spread_nets(module, chains)
+    movable = [
         name
         for name, chain in chains.items()
-        if len(chain) == 1 and _can_move(cells[name]) and _net(cells[name], "O") not in restless
+        if len(chain) == 1 and _can_move(cells[name]) and _net(cells[name], "O") not in must_stay
     ]
     neighbours = _neighbours(cells, chains)
-    frontiers = {name: [name] for name in guests}
-    for _ in range(FARTHEST):
+    frontiers = {name: [name] for name in movable}
+    for _ in range(MOST_HOPS):
         for name, frontier in list(frontiers.items()):
-            frontiers[name] = _unique(near for head in frontier for near in neighbours[head])
-            if host := next((rooms[near] for near in frontiers[name] if rooms.get(near)), None):
-                _move_in(module["cells"].pop(name), host.pop(0))
+            frontiers[name] = _unique(near for first in frontier for near in neighbours[first])
+            if vacancy := next(
+                (vacancies[near] for near in frontiers[name] if vacancies.get(near)), None
+            ):
+                _move_in(module["cells"].pop(name), vacancy.pop(0))
                 del frontiers[name]
-    return len(guests) - len(frontiers)
+    return len(movable) - len(frontiers)
 
 
-def _net(cell: Cell, port: str) -> int | None:
+def _net(cell: Json, port: str) -> int | None:
     return next(iter(cell["connections"].get(port, ())), None)
 
 
-def _is_set(cell: Cell, parameter: str) -> bool:
+def _is_set(cell: Json, parameter: str) -> bool:
     return bool(int(cell["parameters"][parameter], 2))
 
 
-def _inputs(cell: Cell) -> dict[str, int]:
+def _inputs(cell: Json) -> dict[str, int]:
     return {port: net for port in LUT_INPUTS if (net := _net(cell, port)) is not None}
 
 
@@ -84,30 +92,30 @@ def _unique(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _has_controls(cell: Cell) -> bool:
+def _has_controls(cell: Json) -> bool:
     """A tile's registers share these, so only plain ones mix freely."""
     return _is_set(cell, "NEG_CLK") or any(_net(cell, port) is not None for port in ("CEN", "SR"))
 
 
-def _has_room(cell: Cell) -> bool:
+def _has_room(cell: Json) -> bool:
     unused = all(_net(cell, port) is None for port in ("O", "LO", *SPARE_INPUTS))
     return unused and _is_set(cell, "CARRY_ENABLE")
 
 
-def _is_bare_lut(cell: Cell) -> bool:
+def _is_bare_lut(cell: Json) -> bool:
     is_plain = not _is_set(cell, "DFF_ENABLE") and not _is_set(cell, "CARRY_ENABLE")
     return is_plain and _net(cell, "O") is not None and "BEL" not in cell["attributes"]
 
 
-def _output(cell: Cell, levels: dict[int | None, int]) -> int:
+def _output(cell: Json, levels: dict[int | None, int]) -> int:
     """What the cell's LUT gives for these levels of its nets."""
     row = sum(levels[net] << LUT_INPUTS.index(port) for port, net in _inputs(cell).items())
     return int(cell["parameters"]["LUT_INIT"], 2) >> row & 1
 
 
-def _absorb(inner: Cell, outer: Cell, sources: list[int]) -> None:
+def _absorb(inner: Json, outer: Json, sources: list[int]) -> None:
     table = ""
-    for row in reversed(range(16)):
+    for row in reversed(range(LUT_ROWS)):
         levels: dict[int | None, int] = {net: row >> n & 1 for n, net in enumerate(sources)}
         table += str(_output(outer, levels | {_net(inner, "O"): _output(inner, levels)}))
     outer["parameters"]["LUT_INIT"] = table
@@ -115,13 +123,13 @@ def _absorb(inner: Cell, outer: Cell, sources: list[int]) -> None:
         outer["connections"][port] = sources[n : n + 1]
 
 
-def _can_move(cell: Cell) -> bool:
+def _can_move(cell: Json) -> bool:
     is_plain = _is_set(cell, "DFF_ENABLE") and not _has_controls(cell)
     is_free = not _is_set(cell, "CARRY_ENABLE") and "BEL" not in cell["attributes"]
     return is_plain and is_free and len(_inputs(cell)) <= len(SPARE_INPUTS)
 
 
-def _chains(cells: dict[str, Cell]) -> dict[str, list[str]]:
+def _chains(cells: dict[str, Json]) -> dict[str, list[str]]:
     """The cells of each chain, under the name of its first. A lone cell is a chain of one."""
     carries = {net: name for name, c in cells.items() if (net := _net(c, "COUT")) is not None}
     following = {
@@ -138,51 +146,55 @@ def _chains(cells: dict[str, Cell]) -> dict[str, list[str]]:
     return chains
 
 
-def _restless_nets(module: dict[str, Any], chains: dict[str, list[str]]) -> set[int]:
+def _slow_or_spread_nets(module: Json, chains: dict[str, list[str]]) -> set[int]:
     """Those that go to many chains, or start a slow path: to a memory, a control or a bare LUT."""
-    heads = {
-        name: head
-        for head, names in chains.items()
+    chain_of = {
+        name: first
+        for first, names in chains.items()
         for name in names
         if len(names) > 1 or _is_set(module["cells"][name], "DFF_ENABLE")
     }
-    readers, restless = defaultdict[int, set[str]](set), set[int]()
+    readers, slow = defaultdict[int, set[str]](set), set[int]()
     for name, cell in module["cells"].items():
         for port, nets in cell["connections"].items():
-            if name in heads and port in LUT_INPUTS and nets:
-                readers[nets[0]].add(heads[name])
+            if name in chain_of and port in LUT_INPUTS and nets:
+                readers[nets[0]].add(chain_of[name])
             elif cell["port_directions"][port] == "input":
-                restless.update(nets)
-    return restless | {net for net, among in readers.items() if len(among) > MOST_READERS}
+                slow.update(nets)
+    return slow | {net for net, among in readers.items() if len(among) > MOST_READERS}
 
 
-def _neighbours(cells: dict[str, Cell], chains: dict[str, list[str]]) -> dict[str, list[str]]:
+def _neighbours(cells: dict[str, Json], chains: dict[str, list[str]]) -> dict[str, list[str]]:
     """For each chain, those that it feeds and then those that share any other net with it."""
     nets = {
-        head: [_net(cells[name], port) for port in ("O", *LUT_INPUTS) for name in names]
-        for head, names in chains.items()
+        first: [_net(cells[name], port) for port in ("O", *LUT_INPUTS) for name in names]
+        for first, names in chains.items()
     }
     users = defaultdict[int | None, list[str]](list)
-    for head in nets:
-        for net in set(nets[head]) - {None}:
-            users[net].append(head)
+    for first in nets:
+        for net in set(nets[first]) - {None}:
+            users[net].append(first)
     return {
-        head: _unique(near for net in own if len(users[net]) <= WIDEST_NET for near in users[net])
-        for head, own in nets.items()
+        first: _unique(
+            near for net in own if len(users[net]) <= WIDEST_LOCAL_NET for near in users[net]
+        )
+        for first, own in nets.items()
     }
 
 
-def _move_in(guest: Cell, host: Cell) -> None:
-    wires, spare = host["connections"], list(SPARE_INPUTS)
+def _move_in(register: Json, vacancy: Json) -> None:
+    wires, spare = vacancy["connections"], list(SPARE_INPUTS)
     # nextpnr cannot route one net to two inputs of a carry cell.
-    ports = {net: port for port, net in _inputs(host).items()}
-    for net in _inputs(guest).values():
+    ports = {net: port for port, net in _inputs(vacancy).items()}
+    for net in _inputs(register).values():
         if net not in ports:
             ports[net] = spare.pop(0)
             wires[ports[net]] = [net]
-    moves = [(LUT_INPUTS.index(p), LUT_INPUTS.index(ports[n])) for p, n in _inputs(guest).items()]
-    table = int(guest["parameters"]["LUT_INIT"], 2)
-    rows = (sum((row >> new & 1) << old for old, new in moves) for row in reversed(range(16)))
-    host["parameters"]["LUT_INIT"] = "".join(str(table >> row & 1) for row in rows)
-    host["parameters"]["DFF_ENABLE"] = "1"
-    wires["CLK"], wires["O"] = guest["connections"]["CLK"], guest["connections"]["O"]
+    moves = [
+        (LUT_INPUTS.index(p), LUT_INPUTS.index(ports[n])) for p, n in _inputs(register).items()
+    ]
+    table = int(register["parameters"]["LUT_INIT"], 2)
+    rows = (sum((row >> new & 1) << old for old, new in moves) for row in reversed(range(LUT_ROWS)))
+    vacancy["parameters"]["LUT_INIT"] = "".join(str(table >> row & 1) for row in rows)
+    vacancy["parameters"]["DFF_ENABLE"] = "1"
+    wires["CLK"], wires["O"] = register["connections"]["CLK"], register["connections"]["O"]

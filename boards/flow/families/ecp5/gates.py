@@ -1,9 +1,18 @@
 """What the cells of a packed ECP5 design do. An input with no wire reads high."""
 
-from xnorforge.boards.flow.gates.circuit import HIGH, LOW, Cell, Circuit, Memory, Pin, Port, choose
+from xnorforge.boards.flow.gates.circuit import (
+    HIGH,
+    LOW,
+    Cell,
+    Circuit,
+    GateModel,
+    Memory,
+    Pin,
+    Port,
+    choose,
+)
 from xnorforge.hw.ecp5 import ADDRESS_PINS, DATA_PINS
 
-PAD_INPUT, PAD_OUTPUT, LUT_OUTPUT = "O", "I", "F"
 # The outputs of a LUT RAM's write port, and the input that each repeats.
 WRITE_PORT = {
     **{"WADO0": "D0", "WADO1": "B0", "WADO2": "C0", "WADO3": "A0"},
@@ -155,3 +164,6 @@ def _block_ram(circuit: Circuit, cell: Cell, clocks: set[int]) -> None:
     writes = pin("WEA") if _ticks(cell, "CLKA", clocks) else LOW
     contents = cell.bits(*(f"INITVAL_{n:02X}" for n in range(64))).reshape(-1, 20)[:, :18].ravel()
     circuit.memories.append(Memory(contents, port("B", HIGH, outputs), port("A", writes, inputs)))
+
+
+MODEL = GateModel(add_cells, pad_input="O", pad_output="I", lut_output="F")

@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from xnorforge.boards.flow.gates.circuit import HIGH, LOW, Cell, Circuit, Memory, Pin, Port, choose
+from xnorforge.boards.flow.gates.circuit import (
+    HIGH,
+    LOW,
+    Cell,
+    Circuit,
+    GateModel,
+    Memory,
+    Pin,
+    Port,
+    choose,
+)
 from xnorforge.hw.ice40 import DATA_PINS, SPRAM_SHAPE
-
-PAD_INPUT, PAD_OUTPUT, LUT_OUTPUT = "D_IN_0", "D_OUT_0", "O"
 
 
 def add_cells(circuit: Circuit) -> None:
@@ -93,3 +101,6 @@ def _spram(circuit: Circuit, cell: Cell, clocks: set[int]) -> Memory:
     # A bitstream cannot fill it.
     noise = np.random.default_rng(0).integers(0, 2, depth * width, np.uint8)
     return Memory(noise, Port(awake, address, outputs), Port(writes, address, inputs))
+
+
+MODEL = GateModel(add_cells, pad_input="D_IN_0", pad_output="D_OUT_0", lut_output="O")

@@ -1,9 +1,9 @@
 """A saving on an ECP5 that Yosys misses. It edits a module of Yosys's JSON in place."""
 
-from typing import Any
+from xnorforge.boards.flow.family import Json
 
 
-def free_chain_ends(module: dict[str, Any]) -> None:
+def free_chain_ends(module: Json) -> None:
     """Leave undefined the carries at the ends of a chain that nothing needs: each costs a CCU2C."""
     read = _nets_read(module)
     for cell in module["cells"].values():
@@ -19,7 +19,7 @@ def free_chain_ends(module: dict[str, Any]) -> None:
             wires["COUT"] = ["x"]
 
 
-def _nets_read(module: dict[str, Any]) -> set[int | str]:
+def _nets_read(module: Json) -> set[int | str]:
     read = {bit for port in module["ports"].values() for bit in port["bits"]}
     for cell in module["cells"].values():
         for pin, bits in cell["connections"].items():
