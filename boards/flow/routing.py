@@ -74,9 +74,8 @@ def place_and_route(
     if not clocks:
         raise CheckError("the design has no path from one register to another, so no clock rate")
     fmax_mhz = min(clock["achieved"] for clock in clocks)
-    ffs = len(
-        re.findall(f'"type":"(?:{family.flip_flop_types})"'.encode(), netlist.path.read_bytes())
-    )
+    flip_flop = f'"type":"(?:{family.flip_flop_types})"'.encode()
+    ffs = len(re.findall(flip_flop, netlist.path.read_bytes()))
     return Routed(folder, seed, fmax_mhz, luts, ffs, packed.brams)
 
 

@@ -48,10 +48,8 @@ class Annealer:
         self.cells = [cell for item in packed["cells"].items() if (cell := model.describe(*item))]
         connections = connect(self.cells, model.dedicated_wires)
         groups = find_groups(self.cells, connections)
-        self.footprints, self.nets = (
-            make_footprints(self.cells, groups),
-            make_nets(connections, groups),
-        )
+        self.footprints = make_footprints(self.cells, groups)
+        self.nets = make_nets(connections, groups)
         self.timing = Timing(self.cells, connections)
         random = np.random.default_rng(seed)
         leaders = indices(leader for leader, _ in groups)
@@ -83,9 +81,8 @@ class Annealer:
         return float((wires**2).sum()), rough_places, self.weights
 
     def step(self, progress: float) -> None:
-        longest = self.weigh_connections(
-            self.at.x, self.at.y, schedule.SHARPNESS * (1 + progress) / 2
-        )
+        sharpness = schedule.SHARPNESS * (1 + progress) / 2
+        longest = self.weigh_connections(self.at.x, self.at.y, sharpness)
         slack = np.quantile(longest, 1 - schedule.LATE_SHARE) - longest
         wires = self.timing.wire_delays(self.at.x, self.at.y, self.floor.delays)
         self.budgets = (wires + np.minimum(slack, schedule.SLACK_SHARE * slack)).astype(np.float32)
@@ -96,28 +93,22 @@ class Annealer:
             self.prices = np.maximum(self.base_prices, self.prices + schedule.PRICE_STEP * excess)
         overdue = max(0, self.most_clashing_steps - schedule.CLASH_GRACE_STEPS)
         temperature = schedule.HOT * (schedule.COLD / schedule.HOT) ** progress
-        penalty = (
-            schedule.FIRST_PENALTY
-            * schedule.PENALTY_RISE**progress
-            * schedule.OVERDUE_RISE**overdue
-        )
+        penalty = schedule.FIRST_PENALTY * schedule.PENALTY_RISE**progress
+        penalty *= schedule.OVERDUE_RISE**overdue
         accepted = self.move(
             self.footprints.leaders, schedule.MOVES_PER_GROUP, temperature, self.reach, penalty
         )
-        self.reach = min(
-            max(self.reach * (1 - schedule.ACCEPTED_SHARE + accepted), schedule.LEAST_REACH),
-            len(self.floor.delays),
-        )
+        reach = self.reach * (1 - schedule.ACCEPTED_SHARE + accepted)
+        self.reach = min(max(reach, schedule.LEAST_REACH), len(self.floor.delays))
         reach, penalty = schedule.REPAIR_REACH + overdue, schedule.REPAIR_PENALTY_FACTOR * penalty
         self.move(self.clashing(), schedule.REPAIR_MOVES, temperature, reach, penalty)
         self.clashing_steps = self.clashing_steps + 1 if len(self.clashing()) else 0
         self.most_clashing_steps = max(self.most_clashing_steps, self.clashing_steps)
 
     def legalise(self) -> None:
+        last_penalty = schedule.FIRST_PENALTY * schedule.PENALTY_RISE
         for reach in range(schedule.LEAST_REACH, schedule.LEGALISING_REACH):
-            penalty = (
-                schedule.FIRST_PENALTY * schedule.PENALTY_RISE * schedule.LEGALISING_RISE**reach
-            )
+            penalty = last_penalty * schedule.LEGALISING_RISE**reach
             self.move(self.clashing(), schedule.LEGALISING_MOVES, schedule.COLD, reach, penalty)
         if len(self.clashing()):
             raise NoFitError("its registers have too many kinds of enable and reset to share tiles")
@@ -144,10 +135,8 @@ class Annealer:
     def weigh_connections(self, x: Indices, y: Indices, sharpness: float) -> Floats:
         """Update the weights, and give the longest path through each connection."""
         _, longest = self.timing.analyse(x, y, self.floor.delays)
-        period = max(
-            SHORTEST_PERIOD,
-            schedule.OUTLIER_FACTOR * float(np.quantile(longest, schedule.USUAL_PATHS)),
-        )
+        usual = float(np.quantile(longest, schedule.USUAL_PATHS))
+        period = max(SHORTEST_PERIOD, schedule.OUTLIER_FACTOR * usual)
         urgency = np.minimum(longest / period, 1) ** sharpness + schedule.LEAST_URGENCY
         urgency *= self.model.timing_pull / urgency.mean() / self.floor.delay_per_tile
         self.weights += (1 - schedule.WEIGHT_MEMORY) * (urgency - self.weights)
@@ -164,10 +153,8 @@ class Annealer:
     ) -> float:
         if not len(movers):
             return 0.0
-        pins, steepness = (
-            self.nets.pin_connections,
-            schedule.STEEPNESS / self.floor.delay_per_tile**2,
-        )
+        pins = self.nets.pin_connections
+        steepness = schedule.STEEPNESS / self.floor.delay_per_tile**2
         costs = Costs(self.weights[pins], self.budgets[pins], steepness, summed(self.prices))
         rules = MoveRules(temperature, float(reach), float(penalty))
         problem = (self.footprints, self.nets, self.at, self.class_tier)

@@ -52,15 +52,10 @@ def rough_layout(
     tiers = min(2, footprints.tier.max() + 1)
     shares = np.where(footprints.kind == Kind.LOGIC, 1 / tiers, SLOTS)
     areas = np.bincount(leaders, shares, len(leaders)).astype(np.float64)
+    movable, kinds = footprints.leaders, footprints.kind[footprints.leaders]
     fields = [
-        _Field(
-            floor,
-            kind,
-            footprints.leaders[footprints.kind[footprints.leaders] == kind],
-            areas,
-            random,
-        )
-        for kind in np.unique(footprints.kind[footprints.leaders]).tolist()
+        _Field(floor, kind, movable[kinds == kind], areas, random)
+        for kind in np.unique(kinds).tolist()
     ]
     pins = leaders[nets.pin_cells]
     sizes = np.diff(nets.starts)
@@ -90,14 +85,9 @@ def rough_layout(
 def _box_gradient(at: Points, starts: Indices, sizes: Indices) -> Floats:
     """How each pin widens its net's soft box."""
     gradient: Floats = np.zeros(at.shape, np.float32)
+    from_driver = at - np.repeat(at[:, starts], sizes, axis=1)
     for side in (1, -1):
-        reach = np.exp(
-            side
-            * (at - np.repeat(at[:, starts], sizes, axis=1)).clip(
-                -LARGEST_EXPONENT, LARGEST_EXPONENT
-            ),
-            dtype="f",
-        )
+        reach = np.exp(side * from_driver.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT), dtype="f")
         gradient += side * reach / np.repeat(np.add.reduceat(reach, starts, axis=1), sizes, axis=1)
     return gradient
 

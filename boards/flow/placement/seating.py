@@ -53,11 +53,8 @@ def _seat_leaders(order: Indices, classes: Indices, footprints: Footprints, at: 
     taken = np.zeros(len(at.tile_kinds) * SLOTS, np.int32)
     owners = np.zeros(len(at.tile_kinds), np.int32)
     for leader in order:
-        length, tiers, kind = (
-            footprints.length[leader],
-            footprints.tiers[leader],
-            footprints.kind[leader],
-        )
+        length, tiers = footprints.length[leader], footprints.tiers[leader]
+        kind = footprints.kind[leader]
         best, least = -1, 1 << 30
         for tile in range(len(at.tile_kinds)):
             distance = (at.tile_x[tile] - at.x[leader]) ** 2 + (at.tile_y[tile] - at.y[leader]) ** 2

@@ -6,7 +6,7 @@ from xnorforge.boards.flow.families.ecp5 import bitstream, clocks, gates, passes
 from xnorforge.boards.flow.family import BoardPin, FlowFamily, LutCell
 from xnorforge.compiler.device import Device
 
-# 27 minutes, so that a whole command for a 25F ends within about half an hour.
+# For a 25F. More time tries more seeds, and keeps the user waiting.
 BUDGET_SECONDS = 1620
 # About a 25F's. A larger chip takes longer to route, and gets a budget for each such share of it.
 CELLS_PER_BUDGET = 24_000

@@ -5,7 +5,7 @@ from pathlib import Path
 from xnorforge.boards.flow.families.ice40 import bitstream, clocks, gates, passes, placement
 from xnorforge.boards.flow.family import BoardPin, FlowFamily, LutCell
 
-# Nine minutes, so that a whole command ends within about ten.
+# More time tries more seeds, and keeps the user waiting.
 BUDGET_SECONDS = 540
 TIMING_MODELS = {"hx1k": "hx", "hx8k": "hx", "up5k": "u"}
 

@@ -68,10 +68,9 @@ def fill_carry_cells(module: Json) -> int:
     for _ in range(MOST_HOPS):
         for name, frontier in list(frontiers.items()):
             frontiers[name] = _unique(near for first in frontier for near in neighbours[first])
-            if vacancy := next(
-                (vacancies[near] for near in frontiers[name] if vacancies.get(near)), None
-            ):
-                _move_in(module["cells"].pop(name), vacancy.pop(0))
+            offers = (vacancies[near] for near in frontiers[name] if vacancies.get(near))
+            if nearest := next(offers, None):
+                _move_in(module["cells"].pop(name), nearest.pop(0))
                 del frontiers[name]
     return len(movable) - len(frontiers)
 
