@@ -9,7 +9,7 @@ from xnorforge.boards.catalog.chip import PARTS
 from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.families.ice40 import passes
-from xnorforge.compiler.device import DEVICES
+from xnorforge.compiler.families import DEVICES
 from xnorforge.hw.families import FABRICS
 from xnorforge.sim.families import SIM_FAMILIES
 
