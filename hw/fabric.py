@@ -11,8 +11,8 @@ from xnorforge.hw.tile import BLOCK, LOGIC, Tile, varying_bits
 
 # Written with & | ^ ~ alone, so that it works on integers and on Amaranth values.
 Bitwise = Callable[..., Any]
-# The bits in a row of an iCE40's block RAM.
-ICE40_ROW = 16
+# The bits in a row of the block RAMs that Yosys fills wrongly.
+ROW_BITS = 16
 
 
 class Addition(NamedTuple):
@@ -66,11 +66,11 @@ class Fabric:
         return Mux(restart, 0 if start is None else start, total) + addend
 
     def read_tile(self, m: Module, tile: Tile) -> Value:
-        """Yosys 0.71 corrupts the words in an iCE40 block RAM unless they fill its rows.
+        """Yosys 0.71 corrupts the words in one family's block RAM unless they fill its rows.
 
         So the array has whole rows, and no constant bit, which Yosys would take out of them.
         """
-        width, depth = tile.width + -tile.width % ICE40_ROW, 1 << len(tile.address)
+        width, depth = tile.width + -tile.width % ROW_BITS, 1 << len(tile.address)
         rows = [*tile.rows, *[0] * (depth - len(tile.rows))]
         rows[0] ^= ~varying_bits(rows) % (1 << width)
         attrs = {"no_rw_check": 1, "ram_style": BLOCK}

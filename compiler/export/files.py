@@ -69,7 +69,7 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
     family = None if device == ANY_DEVICE else device.family
     image = {} if design.image is None else {image_file: list(design.image)}
     roms = {
-        folder.own(f"{rom}{stage or ''}.hex"): words
+        folder.own(f"stage{stage}_{rom}.hex" if stage else f"{rom}.hex"): words
         for stage, its_roms in enumerate(design.roms)
         for rom, words in its_roms.items()
     } | image

@@ -2,8 +2,8 @@
 
 from xnorforge.compiler.device import Device
 from xnorforge.compiler.families.family import Family, Flow
-from xnorforge.hw import ice40
 from xnorforge.hw.array import Column
+from xnorforge.hw.families import ice40
 from xnorforge.hw.pipeline import Pipelining
 from xnorforge.hw.popcount import Level
 

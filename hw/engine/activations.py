@@ -3,17 +3,25 @@
 In a word, the newest part lies lowest, then those since the last store, then zeros.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from xnorforge.hw.engine.draining import Draining
-from xnorforge.hw.engine.shape import Datapath, EngineShape
+from xnorforge.hw.engine.shape import Datapath, EngineShape, GapTable
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
-from xnorforge.hw.pipeline import delay, increment, replica, serialise, stretch, wrapping_counter
+from xnorforge.hw.pipeline import (
+    delay,
+    increment,
+    named,
+    replica,
+    serialise,
+    stretch,
+    wrapping_counter,
+)
 
 
 def _parts(
@@ -59,7 +67,7 @@ class Quantiser:
     """For neurons with several thresholds. A total climbs them, one gap a clock, and its level is
     the number of clocks in which it stays below zero.
 
-    The object holds what all lanes share, which is the control and the memory of `gaps`.
+    The object holds what all lanes share, which is the control and the tables of gaps.
     """
 
     def __init__(
@@ -68,7 +76,7 @@ class Quantiser:
         shape: EngineShape,
         ends: Value,
         draining: Draining,
-        gaps: TiledMemory,
+        memories: Mapping[str, TiledMemory],
         fabric: Fabric,
     ) -> None:
         self.datapath = datapath = shape.datapath
@@ -76,14 +84,7 @@ class Quantiser:
         self.bits = max(job.thresholds for job in shape.program.jobs).bit_length()
         planes = max((job.input_planes for job in shape.program.jobs[1:]), default=1)
 
-        wires, latency = (
-            datapath.pipelining.wire_registers,
-            max(2, datapath.pipelining.read_latency),
-        )
-        comparing = draining.comparing[datapath.part_time - wires - latency]
-        row, _ = wrapping_counter(m, gaps.tiling.depth, comparing, "gap_row")
-        m.submodules.gaps = rom = Module()
-        self.gaps = delay(m, gaps.read(rom, fabric, latency, row), wires, "gaps")
+        self.gaps = self._read_gaps(m, shape.gap_tables, memories)
 
         # Each lane registers these once more.
         time = datapath.level_time - 1
@@ -92,15 +93,33 @@ class Quantiser:
             m.d.sync += self.starts_word.eq(draining.completes[time] | draining.answers[time])
         m.d.sync += self.plane.eq(Mux(draining.completes[time], 1, self.plane << 1))
 
+    def _read_gaps(
+        self, m: Module, tables: Sequence[GapTable], memories: Mapping[str, TiledMemory]
+    ) -> list[Value]:
+        """The gap for each column of a part, at the part time."""
+        datapath, choosing = self.datapath, len(tables) > 1
+        latency = max(2, datapath.pipelining.read_latency)
+        later = datapath.pipelining.wire_registers + choosing
+        offers = []
+        for name, layers, gap_width in tables:
+            m.submodules[name] = rom = Module()
+            comparing, time = self.draining.comparing(layers), datapath.part_time - later
+            row, _ = wrapping_counter(
+                m, memories[name].tiling.depth, comparing[time - latency], "row"
+            )
+            word = memories[name].read(rom, self.fabric, latency, row)
+            word = named(m, Mux(comparing[time], word, 0), "offer") if choosing else word
+            offers.append([word.word_select(n, gap_width) for n in range(datapath.hidden.width)])
+        return [delay(m, reduce(or_, gaps), later, "gap") for gaps in zip(*offers, strict=True)]
+
     def levels(self, m: Module, totals: Sequence[Value]) -> list[Value]:
         """One lane's part, as a plane for each bit from the lowest, at the level time."""
         datapath, opens = self.datapath, self.draining.opens[self.datapath.part_time - 1]
-        width, count = datapath.sign_width, datapath.hidden.width
+        width = datapath.sign_width
         part = _parts(m, datapath, [t[:width] for t in totals], self.ends, replica(m, opens))
         levels = []
-        for column in range(count):
+        for column, gap in enumerate(self.gaps):
             opening, climbing = replica(m, opens), Signal(width, reset_less=True)
-            gap = self.gaps.word_select(column, datapath.gap_width)
             start = part.word_select(column, width)
             m.d.sync += climbing.eq(self.fabric.accumulate(m, climbing, gap, opening, start))
             level = Signal(self.bits, reset_less=True)

@@ -8,7 +8,7 @@ A word is complete when it is full of parts, or holds its layer's last neuron. T
 planes is stored. Names that end in a digit are timed as in `sequencer.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
@@ -21,7 +21,7 @@ from xnorforge.hw.pipeline import Taps, delay_flag, named, wrapping_counter
 class Draining:
     """Comparison n of a pass goes with the step that is n after the pass's last.
 
-    `comparing` is set for each, `opens` for a part's first and `closes` for its last. With that
+    `opens` is set for a part's first, and `closes` for its last. With that
     last, `completes` starts a new word, and `stores` lasts for as many steps as the word has
     planes. A last layer that has levels gives its parts with `answers`, and is whole on `answered`.
     """
@@ -63,11 +63,16 @@ class Draining:
         masks = [(1 << count) - 1 for count in planes[: len(drained)]]
         m.d.sync += storing3.eq(Mux(completes2, self._of_owner(masks), storing3 >> 1))
 
-        self.comparing, self.closes = Taps(m, comparing2, 2), Taps(m, closes2, 2)
+        self.comparing2, self.closes = comparing2, Taps(m, closes2, 2)
         self.opens, self.completes = Taps(m, opens2, 2), Taps(m, completes2, 2)
         self.stores = Taps(m, storing3[:1].any(), 3)
         self.answers = Taps(m, closes2 & for_answer2, 2)
         self.answered = Taps(m, final2 & for_answer2, 2)
+
+    def comparing(self, layers: Collection[int]) -> Taps:
+        """Set for each comparison of these layers."""
+        theirs = self._of_owner([layer in layers for layer in range(len(self.jobs))])
+        return Taps(self.m, self.comparing2 & theirs, 2)
 
     def _last_threshold(self, opens2: Value) -> Value:
         counts = [job.thresholds for job in self.jobs]

@@ -39,8 +39,8 @@ class _Passes(NamedTuple):
 class EngineLayers(wiring.Component):
     """Takes `lanes` samples every frame; a lone one is answered after `shape.latency`.
 
-    Its `memories` are "weights", "passes", "lane", "terms" if any job has several, and "gaps" if
-    any neuron has several thresholds.
+    Its `memories` are "weights", "passes", "lane", "terms" if any job has several, and the shape's
+    tables of gaps.
     """
 
     def __init__(
@@ -126,10 +126,10 @@ class EngineLayers(wiring.Component):
         answers = None
         if datapath.readout.kind != "levels":
             answers = Answers(m, datapath, passes.head_ends, passes.odd_biases)
-        if answers and not datapath.gap_width:
+        if answers and not datapath.quantises:
             signs = Signs(m, datapath, ends, draining)
             return lambda m, ts: (signs.gather(m, ts), answers.gather(m, ts)), answers.done
-        quantiser = Quantiser(m, self.shape, ends, draining, self.memories["gaps"], self.fabric)
+        quantiser = Quantiser(m, self.shape, ends, draining, self.memories, self.fabric)
 
         def gather(m: Module, totals: Sequence[Value]) -> tuple[Value, Value]:
             levels = quantiser.levels(m, totals)

@@ -58,6 +58,10 @@ class Job(NamedTuple):
     def end(self) -> int:
         return self.start + self.length
 
+    def comparisons(self, parts: int) -> int:
+        """All that it takes to drain its passes, of so many `parts` each."""
+        return (self.passes - 1) * parts * self.thresholds + self.final + 1
+
     @property
     def rows(self) -> int:
         """Its words of weights, which the planes of its input share."""
@@ -103,11 +107,6 @@ class Program:
     @property
     def rows(self) -> int:
         return sum(job.rows for job in self.jobs)
-
-    def comparisons(self, parts: int) -> int:
-        """Those of a frame, if a pass drains in so many `parts`."""
-        drained = (job for job in self.jobs if job.thresholds)
-        return sum((job.passes - 1) * parts * job.thresholds + job.final + 1 for job in drained)
 
     @property
     def terms(self) -> int:

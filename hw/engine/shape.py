@@ -6,6 +6,7 @@ Times count from the clock in which the frame's counter shows a step.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from xnorforge.hw.array import ArrayShape
 from xnorforge.hw.engine.program import Program
@@ -57,8 +58,7 @@ class Drain:
 class Datapath:
     """The part of an engine that is settled before its program is.
 
-    Hidden totals fit in `sign_width` bits. An engine in which any neuron has
-    several thresholds has a quantiser, and `gap_width` is that of its gaps. Otherwise that is 0.
+    Hidden totals fit in `sign_width` bits. It `quantises` if any neuron has several thresholds.
     """
 
     array: ArrayShape
@@ -68,7 +68,7 @@ class Datapath:
     head: Drain
     several_terms: bool
     sign_width: int
-    gap_width: int
+    quantises: bool
 
     @property
     def parts_per_word(self) -> int:
@@ -104,7 +104,7 @@ class Datapath:
     @property
     def store_time(self) -> int:
         """A quantiser first gathers its planes, and then chooses one."""
-        return self.level_time + 2 if self.gap_width else self.part_time
+        return self.level_time + 2 if self.quantises else self.part_time
 
     @property
     def head_steps(self) -> int:
@@ -146,6 +146,17 @@ class Datapath:
         return 2 + self.pipelining.wire_registers
 
 
+class GapTable(NamedTuple):
+    """The memory `name` has a row for each comparison of these `layers`, in the order of work.
+
+    A row holds a gap of `gap_width` bits for each column of a part.
+    """
+
+    name: str
+    layers: tuple[int, ...]
+    gap_width: int
+
+
 @dataclass(frozen=True)
 class EngineShape:
     """A sample is `planes` planes of `inputs` bits."""
@@ -154,6 +165,7 @@ class EngineShape:
     program: Program
     inputs: int
     planes: int
+    gap_tables: tuple[GapTable, ...] = ()
 
     @property
     def beats(self) -> int:
@@ -174,6 +186,12 @@ class EngineShape:
         """Clocks from a lone sample's first beat to its answer."""
         waited = self.beats + START_LATENCY + self.program.lag * self.program.frame
         return waited + self.result_step + self.datapath.collect_latency
+
+    def size_of(self, table: GapTable) -> tuple[int, int]:
+        """Its width and depth."""
+        drain, jobs = self.datapath.hidden, self.program.jobs
+        rows = sum(jobs[layer].comparisons(drain.parts) for layer in table.layers)
+        return drain.width * table.gap_width, rows
 
     @cached_property
     def pass_fields(self) -> dict[str, int]:

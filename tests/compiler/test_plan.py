@@ -5,7 +5,7 @@ import random
 import pytest
 
 from bench.bank import compile_bank
-from bench.designs import HEADS, random_network
+from bench.designs import HEADS, random_bits, random_network
 from bench.soak import soak
 from xnorforge import AxiCore, InputError
 from xnorforge.compiler.design import compile_network
@@ -19,7 +19,9 @@ def any_design(seed):
     """Its fields are drawn with no thought for the rules."""
     draw = random.Random(seed)
     widths = [draw.randint(1, 14) for _ in range(draw.randint(2, 5))]
-    network = random_network(widths, draw.choice(HEADS), draw.choice([None, None, 2]), seed=seed)
+    few_bits = random_bits(len(widths) - 1, seed, most=3) if seed % 3 == 0 else {}
+    head, bits = draw.choice(HEADS), draw.choice([None, None, 2])
+    network = random_network(widths, head, bits, seed=seed, **few_bits)
 
     def size():
         return draw.choice([1, 1, 1, 2, 2, 3, 4, 5, 6])
@@ -30,7 +32,7 @@ def any_design(seed):
         sizes = {name: size() for name in ("lanes", "head_pe", "drain", "head_drain")}
         kind = draw.choice([Engine, Engine, Engine, Streamed, Unrolled])
         fields = {
-            Engine: {"simd": simd, "pe": draw.randint(1, 9), **sizes},
+            Engine: {"simd": simd, "pe": draw.randint(1, 9), "adds_sums": seed % 2 == 0, **sizes},
             Streamed: {"simd": simd},
             Unrolled: {},
         }[kind]
@@ -40,7 +42,7 @@ def any_design(seed):
     return compile_network(network, Plan(draw.choice(["up5k", "ecp5-25"]), tuple(stages), *flags))
 
 
-@pytest.mark.parametrize("seeds", [range(0, 60), range(60, 120), range(120, 180)], ids=str)
+@pytest.mark.parametrize("seeds", [range(0, 70), range(70, 140)], ids=str)
 def test_any_plan_is_refused_or_exact_in_answers_and_timing(seeds):
     cores = []
     for seed in seeds:

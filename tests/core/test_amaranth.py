@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
-from bench.designs import random_codes, random_network
+from bench.designs import TERNARY, random_codes, random_network
 from xnorforge import AxiCore
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Streamed, Unrolled
 from xnorforge.model.golden import evaluate
+from xnorforge.model.network import SIGNS, Levels
 
+RELU = Levels(0, 1, 6)
 CASES = {
     "engine": (
         random_network((19, 7, 5)),
@@ -50,6 +52,17 @@ CASES = {
     "ring": (
         random_network((8, 8, 8, 8, 8, 8, 3)),
         Plan("up5k", (Engine(layers=6, simd=4, pe=4),), low_latency=True),
+        None,
+    ),
+    # Three-bit weights with inverted rows, and layers with different numbers of thresholds.
+    "levels": (
+        random_network((5, 7, 5, 3), "values", 2, weight_bits=3, levels=[RELU, TERNARY, SIGNS]),
+        Plan("up5k", (Engine(layers=3, simd=4, pe=3, drain=2, adds_sums=True),)),
+        None,
+    ),
+    "joined levels": (
+        random_network((5, 4, 5, 3, 2), "values", weight_bits=2, levels=RELU),
+        Plan("up5k", (Engine(simd=4, pe=3, drain=2), Streamed(simd=2), Unrolled(layers=2))),
         None,
     ),
     "joined": (

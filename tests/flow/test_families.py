@@ -19,7 +19,10 @@ TABLES = {"catalog": CATALOG_FAMILIES, "flow": FLOW_FAMILIES, "hw": FABRICS, "si
 # For each folder, the files and folders in it that may name a family.
 HOMES = {
     "boards": ("catalog/families", "flow/families"),
+    "compiler": ("families",),
+    "hw": ("families",),
     "sim": ("families",),
+    "tools": (),
 }
 SOURCE_SUFFIXES = (".py", ".v", ".cpp", ".j2")
 NAMES = re.compile("|".join(map(re.escape, [*FAMILIES, *DEVICES, *PARTS])), re.IGNORECASE)

@@ -20,7 +20,8 @@ from xnorforge.boards.manifest import read_build
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.planning.target import Target
-from xnorforge.hw import ecp5
+from xnorforge.compiler.stages import Engine
+from xnorforge.hw.families import ecp5
 
 
 def after(step, damage):
@@ -126,7 +127,7 @@ def test_a_loop_counts_only_through_a_pin_that_the_lut_heeds():
 
 
 def test_a_design_in_spram_is_loaded_and_checked(network, monkeypatch, tmp_path):
-    plan = Plan("up5k", "engine", 8, 3, spram=True)
+    plan = Plan("up5k", (Engine(layers=len(network.matrices), simd=8, pe=3, spram=True),))
     monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(building, "choose_plan", lambda *_: plan)
     build = building.build(network, BOARDS["icebreaker"], tmp_path, None, BuildOptions(seeds=1))

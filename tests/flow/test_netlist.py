@@ -5,6 +5,7 @@ from bench.designs import random_codes, random_network
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine
 from xnorforge.model.golden import evaluate
 from xnorforge.sim.bulk import run_samples
 from xnorforge.sim.netlist import netlist_sources
@@ -15,7 +16,9 @@ CODES = random_codes(NETWORK, 100)
 
 
 def synthesised(device, spram=False):
-    design = compile_network(NETWORK, Plan(device, "engine", simd=8, pe=4, lanes=2, spram=spram))
+    design = compile_network(
+        NETWORK, Plan(device, (Engine(layers=2, simd=8, pe=4, lanes=2, spram=spram),))
+    )
     return *netlist_sources(design, DEVICES[device]), design
 
 

@@ -15,6 +15,7 @@ from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.families import DEVICES
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine
 
 BOARD = BOARDS["icebreaker"]
 
@@ -26,7 +27,7 @@ def floor_of(device):
 @pytest.fixture(scope="module")
 def packed():
     network = random_network((40, 12, 4))
-    design = compile_network(network, Plan("up5k", "engine", simd=8, pe=3, lanes=2))
+    design = compile_network(network, Plan("up5k", (Engine(layers=2, simd=8, pe=3, lanes=2),)))
     top = shell_rtlil(board_system(design, "ice40"), BOARD)
     netlist = synthesize({"top.il": top}, BOARD.device)
     return pack(netlist, BOARD.chip, pin_constraints(BOARD)).load()["modules"]["top"]

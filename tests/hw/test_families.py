@@ -6,6 +6,7 @@ from bench.designs import random_network
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Streamed, Unrolled
+from xnorforge.model.network import Levels
 from xnorforge.sim.verify import verify
 
 
@@ -23,3 +24,10 @@ def test_the_family_form_is_exact(device, bits, stages, choices):
     network = random_network((50, 9, 3), "scaled class", bits)
     design = compile_network(network, Plan(device, stages, **choices))
     assert verify(design, netlist=True).faults == ()
+
+
+@pytest.mark.parametrize("device", ["up5k", "ecp5-25"])
+def test_the_family_form_of_a_quantiser_is_exact(device):
+    network = random_network((21, 9, 7, 3), "values", 2, weight_bits=3, levels=Levels(0, 1, 8))
+    engine = Engine(layers=3, simd=8, pe=4, lanes=2, drain=2, adds_sums=True)
+    assert verify(compile_network(network, Plan(device, (engine,))), netlist=True).faults == ()

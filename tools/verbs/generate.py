@@ -20,8 +20,8 @@ FOR_A_BOARD = """\
 estimate  {board_cells:,} logic cells and {board_brams} block RAMs
 Synthesise {board_verilog}: it is the same module in this chip's own cells, and smaller."""
 FOR_ANY_CHIP = """\
-estimate  {estimate[luts]:,} logic cells and {estimate[brams]} block RAMs in an ECP5's own cells, \
-without the wrapper"""
+estimate  {estimate[luts]:,} logic cells and {estimate[brams]} block RAMs \
+in the {family}'s own cells, without the wrapper"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     core = load_core(args)
     report = write_core(core, args.out, args.force)
+    family = core.design.outline.device.family.upper()
     lines = [SUMMARY.format(design=core.design, **report)]
-    lines.append((FOR_A_BOARD if args.board else FOR_ANY_CHIP).format_map(report))
+    lines.append((FOR_A_BOARD if args.board else FOR_ANY_CHIP).format(**report, family=family))
     if core.width and core.cycles_per_inference == core.shape.clocks > core.design.ports.beats:
         lines.append("The streams set the rate. A larger --width, or none, may be faster.")
     return Outcome(report, "\n".join(lines))

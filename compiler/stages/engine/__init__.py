@@ -1,7 +1,7 @@
 """One array that runs several layers in turn, for a batch of samples at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -10,16 +10,23 @@ from amaranth.lib import wiring
 from xnorforge.compiler.cells import Parts, StockCounts
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
-from xnorforge.compiler.memories import Memory, MemoryKind
+from xnorforge.compiler.memories import Memory, MemoryKind, in_blocks
 from xnorforge.compiler.stages.arrays import column_for
 from xnorforge.compiler.stages.engine.candidates import EngineCandidates
-from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts, gap_width
+from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts
 from xnorforge.compiler.stages.engine.roms import engine_roms
 from xnorforge.compiler.stages.engine.schedule import schedule
 from xnorforge.compiler.stages.stage import Candidate, Roms, Setting, Stage, StageOutline
 from xnorforge.hw.array import ArrayShape
 from xnorforge.hw.engine.engine import EngineLayers
-from xnorforge.hw.engine.shape import START_LATENCY, TERM_LATENCY, Datapath, Drain, EngineShape
+from xnorforge.hw.engine.shape import (
+    START_LATENCY,
+    TERM_LATENCY,
+    Datapath,
+    Drain,
+    EngineShape,
+    GapTable,
+)
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import Pipelining
@@ -80,6 +87,8 @@ class Engine(Stage):
         datapath = self._datapath(layers, setting.family.pipelining)
         program = schedule(layers, datapath, setting.low_latency, pace)
         shape = EngineShape(datapath, program, layers[0].inputs, layers[0].input_planes)
+        if datapath.quantises:
+            shape = replace(shape, gap_tables=_gap_tables(layers, shape, setting.family))
         return EngineOutline(shape, self.spram, setting.reloadable)
 
     def _datapath(self, layers: Sequence[Affine], pipelining: Pipelining) -> Datapath:
@@ -105,8 +114,22 @@ class Engine(Stage):
         x_lead = max(lead, int(self.adds_sums))
         array = ArrayShape(self.simd, self.lanes, columns, budget, x_lead, lead, self.adds_sums)
         several_terms = any(len(layer.terms) > 1 for layer in layers)
-        sizes = several_terms, narrow.width, gap_width(layers)
+        sizes = several_terms, narrow.width, any(a.readout.kind == "levels" for a in layers)
         return Datapath(array, pipelining, readout, hidden, head, *sizes)
+
+
+def _gap_tables(
+    layers: Sequence[Affine], shape: EngineShape, family: Family
+) -> tuple[GapTable, ...]:
+    """One for all the layers, unless their gaps differ so in width that one each saves blocks."""
+    drained = [n for n in shape.program.order if shape.program.jobs[n].thresholds]
+    apart = tuple(GapTable(f"gaps{n}", (n,), layers[n].gap_width) for n in drained)
+    together = (GapTable("gaps", tuple(drained), max(table.gap_width for table in apart)),)
+
+    def blocks(tables: Sequence[GapTable]) -> int:
+        return sum(in_blocks(family, *shape.size_of(table)).tiles for table in tables)
+
+    return min(together, apart, key=blocks)
 
 
 def _as_run(layers: Sequence[Affine], adds_sums: bool) -> Sequence[Affine]:
@@ -148,10 +171,8 @@ class EngineOutline(StageOutline):
         if datapath.several_terms:
             width = sum(program.term_fields.values())
             memories["terms"] = Memory(width, program.terms, clocks=TERM_LATENCY, part="biases")
-        if datapath.gap_width:
-            drain = datapath.hidden
-            width, rows = drain.width * datapath.gap_width, program.comparisons(drain.parts)
-            memories["gaps"] = Memory(width, rows, kind, part="biases")
+        for table in shape.gap_tables:
+            memories[table.name] = Memory(*shape.size_of(table), kind, part="biases")
         return memories
 
     def roms(self, layers: Sequence[Affine]) -> Roms:

@@ -1,11 +1,8 @@
 """The cells that an engine takes."""
 
-from collections.abc import Sequence
-
 from xnorforge.compiler import cells
 from xnorforge.compiler.cells import Parts, StockCounts
 from xnorforge.compiler.families.family import Family
-from xnorforge.compiler.lowering import Affine
 from xnorforge.hw.array import Column
 from xnorforge.hw.engine.program import address_width
 from xnorforge.hw.engine.shape import Drain, EngineShape
@@ -24,24 +21,21 @@ JOB_CELLS = 10
 # Counting terms, and delaying the flags meanwhile.
 TERM_CELLS = 50
 # The quantiser's counters, and the delays of its flags.
-QUANTISER_CELLS = 120
+QUANTISER_CELLS = 90
+# A table's counter, and the delays of its flag.
+GAP_TABLE_CELLS = 30
 
 
 def engine_cells(shape: EngineShape, family: Family) -> Parts:
     datapath, program = shape.datapath, shape.program
     counters = 2 * address_width(program.frame) + address_width(program.rows) + program.ring.width
     loops = JOB_CELLS * len(program.jobs) + TERM_CELLS * datapath.several_terms
-    loops += QUANTISER_CELLS * bool(datapath.gap_width)
+    loops += QUANTISER_CELLS * datapath.quantises + GAP_TABLE_CELLS * len(shape.gap_tables)
     return {
         "array": cells.array_cells(datapath.array, family),
         "lanes": datapath.array.lanes * _lane_cells(shape, family),
         "control": CONTROL_CELLS + counters + loops,
     }
-
-
-def gap_width(layers: Sequence[Affine]) -> int:
-    """0 if they need no quantiser."""
-    return max((a.gap_width for a in layers if a.readout.kind == "levels"), default=0)
 
 
 def head_cells(head: Drain, readout: Readout, family: Family) -> float:
@@ -66,7 +60,7 @@ def _lane_cells(shape: EngineShape, family: Family) -> float:
     """What each lane has beside the array."""
     datapath, program, register = shape.datapath, shape.program, family.register_cells
     readout, hidden, array = datapath.readout, datapath.hidden, datapath.array
-    bits = max(job.thresholds for job in program.jobs).bit_length() * bool(datapath.gap_width)
+    bits = max(job.thresholds for job in program.jobs).bit_length() * datapath.quantises
     total = LANE_CELLS + 2.0 * program.ring.width + program.lag * register
     if program.stored_words:
         word = datapath.parts_per_word * hidden.width
@@ -86,5 +80,5 @@ def engine_stock_counts(shape: EngineShape, family: Family) -> StockCounts:
     comparators = 2 + cells.maximum_chains(datapath.head.width)
     chains = cells.array_chains(array, family)
     chains += array.lanes * comparators * (datapath.readout.kind == "class")
-    chains += array.lanes * datapath.hidden.width * bool(datapath.gap_width)
+    chains += array.lanes * datapath.hidden.width * datapath.quantises
     return StockCounts(chains, copies=(array.lanes - 1) * (len(array.columns) + COPIES_IN_A_LANE))

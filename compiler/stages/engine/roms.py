@@ -15,7 +15,7 @@ from xnorforge.model.network import Integers
 def engine_roms(layers: Sequence[Affine], shape: EngineShape) -> Roms:
     """The rows of weights, the passes' entries and the gaps lie in the order of work."""
     datapath, program, simd = shape.datapath, shape.program, shape.datapath.array.simd
-    roms: Roms = {"weights": [], "passes": []} | ({"gaps": []} if datapath.gap_width else {})
+    roms: Roms = {"weights": [], "passes": []}
     for index in program.order:
         layer, is_head = layers[index], not program.jobs[index].thresholds
         places = _gathered(layer.inputs, datapath) if index else in_order(layer.inputs, simd)
@@ -30,8 +30,8 @@ def engine_roms(layers: Sequence[Affine], shape: EngineShape) -> Roms:
             roms["passes"].append(pack(shape.pass_fields, fields))
             rows = words[:, neurons].swapaxes(1, 2).reshape(-1, len(neurons), simd)
             roms["weights"] += arrays.as_integers(rows)
-        if datapath.gap_width and not is_head:
-            roms["gaps"] += _gaps(layer, datapath)
+    for name, indices, gap_width in shape.gap_tables:
+        roms[name] = [row for n in indices for row in _gaps(layers[n], datapath.hidden, gap_width)]
     if datapath.several_terms:
         roms["terms"] = [pack(program.term_fields, entry) for entry in program.term_entries()]
     return roms
@@ -43,7 +43,7 @@ def _biases(layer: Affine, neurons: Integers, is_head: bool, datapath: Datapath)
     In a hidden layer they must give 0, like any other input that is not there.
     """
     biases, signed_bits = layer.biases[neurons], [c.width for c in datapath.array.columns]
-    if datapath.gap_width and not is_head:
+    if datapath.quantises and not is_head:
         signed_bits = [datapath.sign_width] * len(neurons)
     for column, neuron in enumerate(neurons.tolist() if layer.staircases else ()):
         if neuron == ABSENT:
@@ -53,12 +53,12 @@ def _biases(layer: Affine, neurons: Integers, is_head: bool, datapath: Datapath)
     return biases
 
 
-def _gaps(layer: Affine, datapath: Datapath) -> list[int]:
+def _gaps(layer: Affine, drain: Drain, gap_width: int) -> list[int]:
     """A row for each threshold of each part."""
     gaps = np.array([*(s.gaps for s in layer.staircases), [0] * layer.readout.thresholds])
-    rows = gaps[_parts(layer.neurons, datapath.hidden)].swapaxes(1, 2)
-    bits = rows[..., None] >> np.arange(datapath.gap_width) & 1
-    return arrays.as_integers(bits.reshape(-1, datapath.hidden.width * datapath.gap_width) > 0)
+    rows = gaps[_parts(layer.neurons, drain)].swapaxes(1, 2)
+    bits = rows[..., None] >> np.arange(gap_width) & 1
+    return arrays.as_integers(bits.reshape(-1, drain.width * gap_width) > 0)
 
 
 def _parts(neurons: int, drain: Drain) -> Integers:

@@ -24,10 +24,8 @@ def make_jobs(layers: Sequence[Affine], simd: int, hidden: Drain, head: Drain) -
                 Job(head.passes(layer.neurons), layer.terms, words, max(busy, head.parts)),
             ]
         thresholds, passes = readout.thresholds, hidden.passes(layer.neurons)
-        stride, final = (
-            max(busy, hidden.parts * thresholds),
-            hidden.last_parts(layer.neurons) * thresholds - 1,
-        )
+        stride = max(busy, hidden.parts * thresholds)
+        final = hidden.last_parts(layer.neurons) * thresholds - 1
         tail = final if is_last else final + readout.field_width - 1
         jobs.append(Job(passes, layer.terms, words, stride, thresholds, final, tail))
         words = -(-hidden.useful_parts(layer.neurons) // hidden.parts_per_word(simd))

@@ -11,7 +11,7 @@ from xnorforge.boards.flow.gates.circuit import (
     Port,
     choose,
 )
-from xnorforge.hw.ecp5 import ADDRESS_PINS, DATA_PINS
+from xnorforge.hw.families.ecp5 import ADDRESS_PINS, DATA_PINS
 
 # The outputs of a LUT RAM's write port, and the input that each repeats.
 WRITE_PORT = {
@@ -126,7 +126,7 @@ def _flip_flop(circuit: Circuit, cell: Cell) -> None:
 
 
 def _block_ram(circuit: Circuit, cell: Cell, clocks: set[int]) -> None:
-    """As `hw.ecp5` uses it: port A writes and port B reads."""
+    """As `hw.families.ecp5` uses it: port A writes and port B reads."""
 
     def pin(name: str) -> int:
         return _input(circuit, cell, name)

@@ -13,7 +13,7 @@ from xnorforge.boards.flow.gates.circuit import (
     Port,
     choose,
 )
-from xnorforge.hw.ice40 import DATA_PINS, SPRAM_SHAPE
+from xnorforge.hw.families.ice40 import DATA_PINS, SPRAM_SHAPE
 
 
 def add_cells(circuit: Circuit) -> None:

@@ -13,6 +13,8 @@ MOST_HOPS = 3
 WIDEST_LOCAL_NET = 10
 # A register with more readers must stay free to lie among them.
 MOST_READERS = 3
+# A carry through more cells than this leaves no time for a long wire to its start.
+LONGEST_QUICK_CARRY = 8
 
 
 def improve_packed(module: Json) -> int:
@@ -146,17 +148,21 @@ def _chains(cells: dict[str, Json]) -> dict[str, list[str]]:
 
 
 def _slow_or_spread_nets(module: Json, chains: dict[str, list[str]]) -> set[int]:
-    """Those that go to many chains, or start a slow path: to a memory, a control or a bare LUT."""
+    """Those that go to many chains, or start a slow path.
+
+    That is one to a memory, a control or a bare LUT, or into the foot of a long chain.
+    """
     chain_of = {
         name: first
         for first, names in chains.items()
         for name in names
         if len(names) > 1 or _is_set(module["cells"][name], "DFF_ENABLE")
     }
+    feet = {name for names in chains.values() for name in names[:-LONGEST_QUICK_CARRY]}
     readers, slow = defaultdict[int, set[str]](set), set[int]()
     for name, cell in module["cells"].items():
         for port, nets in cell["connections"].items():
-            if name in chain_of and port in LUT_INPUTS and nets:
+            if name in chain_of and name not in feet and port in LUT_INPUTS and nets:
                 readers[nets[0]].add(chain_of[name])
             elif cell["port_directions"][port] == "input":
                 slow.update(nets)
