@@ -12,6 +12,7 @@ from bench import (
     commands,
     estimates,
     layers,
+    link,
     mutation,
     shapes,
     soak,
@@ -33,6 +34,7 @@ PARTS = {
     "untuned": commands.untuned_rows,
     "planned": shapes.planned_rows,
     "catalog": catalog.catalog_rows,
+    "link": link.link_rows,
     "soak": soak.soak_rows,
     "mutation": mutation.mutation_rows,
 }

@@ -21,6 +21,7 @@ from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.board import Board, board_from_table
 from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.boards.deployment import Deployment
+from xnorforge.boards.transports import DEFAULT_TRANSPORT
 from xnorforge.model import native
 from xnorforge.model.network import Network
 
@@ -43,6 +44,7 @@ class Build:
     clock_hz: float
     baud: int
     facts: dict[str, Any]
+    transport: str = DEFAULT_TRANSPORT
 
     def __repr__(self) -> str:
         return f"<Build {self.bitstream} for {self.board.name} at {self.clock_hz / 1e6:g} MHz>"
@@ -77,6 +79,7 @@ def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes
         "board": asdict(build.board),
         **build.deployment.to_dict(),
         "clock_hz": build.clock_hz,
+        "transport": build.transport,
         "baud": build.baud,
         "facts": build.facts,
         "sha256": hashes,
@@ -116,6 +119,7 @@ def read_build(folder: Path) -> Build:
         del fields["format"], fields["sha256"]
         board = board_from_table(fields.pop("board"), str(path))
         settings = [fields.pop(name) for name in ("clock_hz", "baud", "facts")]
+        settings.append(fields.pop("transport", DEFAULT_TRANSPORT))
         image = (folder / IMAGE).read_bytes() if IMAGE in hashes else None
         deployment = Deployment.from_dict(fields, native.load(folder / MODEL), image)
         return Build(folder, board, deployment, *settings)

@@ -1,13 +1,15 @@
 """All that a board runs: the core and the link."""
 
-from amaranth.lib import wiring
-
 from xnorforge.boards.deployment import layout_of
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
 from xnorforge.compiler.design import Design
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.link import Link
 
 
-def board_system(design: Design, family: str | None = None) -> wiring.Component:
-    """A component in `sync` with the ports `rx`, `tx` and `baud_step`."""
-    return Link(design.core(family), layout_of(design), FABRICS[family])
+def board_system(
+    design: Design, family: str | None = None, transport: str = DEFAULT_TRANSPORT
+) -> Link:
+    """A component in `sync`, whose ports are the transport's pins and settings."""
+    gateware = TRANSPORTS[transport].gateware()
+    return Link(gateware, design.core(family), layout_of(design), FABRICS[family])

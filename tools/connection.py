@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from xnorforge.boards.host.accelerator import Accelerator
-from xnorforge.boards.host.serial_ports import find_port, open_port
-from xnorforge.boards.manifest import VERILOG_TOP, Build, read_build
-from xnorforge.sim import virtual
+from xnorforge.boards.manifest import Build, read_build
+from xnorforge.boards.transports import TRANSPORTS
+from xnorforge.sim.virtual import virtual_line
 
 VIRTUAL = "virtual"
 
@@ -19,16 +19,12 @@ def connect(build: Build | Path | str, port: str | None = None) -> Accelerator:
     """
     if not isinstance(build, Build):
         build = read_build(Path(build))
+    if port == VIRTUAL:
+        logging.getLogger(__name__).info("starting the virtual board")
+        line = virtual_line(build)
+    else:
+        line = TRANSPORTS[build.transport].open(build.board, build.baud, port)
     with ExitStack() as resources:
-        if port == VIRTUAL:
-            logging.getLogger(__name__).info("starting the virtual board")
-            sources = {build.verilog.name: build.verilog.read_text(encoding="utf-8")}
-            program = virtual.compile_board(sources, VERILOG_TOP)
-            board = virtual.VirtualBoard(program, build.clock_hz, build.baud)
-            name = resources.enter_context(virtual.serial_port(board))
-            line = open_port(name, build.baud, virtual.PATIENCE_SECONDS)
-        else:
-            line = open_port(port or find_port(build.board), build.baud)
         accelerator = Accelerator(build.deployment, build.clock_hz, resources.enter_context(line))
         accelerator.resources.push(resources.pop_all())
     return accelerator

@@ -4,7 +4,7 @@ import importlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from xnorforge.base.errors import InputError
 from xnorforge.boards.catalog.chip import KNOWN_CHIPS, PARTS, Chip
@@ -18,6 +18,15 @@ SLOWEST_BAUD, SAFE_BAUD, FASTEST_BAUD = 9600, 115_200, 12_000_000
 OTHER_CHIPS = (
     "For any other FPGA, `xnorforge generate --cycles N` writes portable Verilog for its own tools"
 )
+
+
+class BoardPin(NamedTuple):
+    """The pin of the package that a port of the top module lies on."""
+
+    port: str
+    pin: str
+    standard: str
+    pulled_up: bool
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from xnorforge.boards.flow.search import Limits
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.flow.toolchain import versions
+from xnorforge.boards.host.payloads import link_rate
 from xnorforge.boards.manifest import (
     VERILOG_TOP,
     Build,
@@ -33,8 +34,8 @@ from xnorforge.boards.manifest import (
     require_writable_build,
     write_build,
 )
-from xnorforge.boards.protocol import allowed_bauds, baud_step, choose_baud, link_rate
 from xnorforge.boards.system import board_system
+from xnorforge.boards.transports import TRANSPORTS
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
@@ -68,7 +69,7 @@ def build(
     """Plan, place and route for `board`, which takes the place of the target's device."""
     aim = replace(target or Target(), device=board.device)
     options = options or BuildOptions()
-    bauds = allowed_bauds(board, options.baud)
+    bauds = TRANSPORTS[options.transport].allowed_bauds(board, options.baud)
     require_writable_build(folder, board, network, force)
 
     def make(entry: Path) -> None:
@@ -117,11 +118,12 @@ def _build_into(
             )
             log.warning("That did not place and route (%s); trying fill %.2f", failure, fill)
     routed, clock = found.routed, found.clock
-    baud = choose_baud(clock.hz, allowed_bauds(board, options.baud))
+    transport = TRANSPORTS[options.transport]
+    baud = transport.choose_baud(clock.hz, transport.allowed_bauds(board, options.baud))
     log.info("Setting the clock to %.2f MHz and the link to %d baud", clock.mhz, baud)
-    bitstream = make_bitstream(routed, board.chip, clock, baud_step(clock.hz, baud))
+    bitstream = make_bitstream(routed, board.chip, clock, transport.settings(clock.hz, baud))
     deployment = Deployment.of(design)
-    checked = _check(bitstream, board, deployment, clock.hz, baud)
+    checked = _check(bitstream, board, deployment, clock.hz, options.transport, baud)
     facts = {
         "board": board.name,
         "luts": routed.luts,
@@ -136,7 +138,7 @@ def _build_into(
         "latency_cycles": design.latency_cycles,
         "inferences_per_second": clock.hz / design.cycles_per_inference,
         "baud": baud,
-        "link_inferences_per_second": link_rate(design.ports, baud),
+        "link_inferences_per_second": link_rate(design.ports, transport.bytes_per_second(baud)),
         "pll": clock.parameters,
         "placer": placer,
         "seed": routed.seed,
@@ -145,21 +147,27 @@ def _build_into(
         "notes": [*notes, *placer_notes],
         "tools": versions(),
     }
-    made = Build(folder, board, deployment, clock.hz, baud, facts)
-    verilog = to_verilog(board_system(design), VERILOG_TOP)
+    made = Build(folder, board, deployment, clock.hz, baud, facts, options.transport)
+    verilog = to_verilog(board_system(design, transport=options.transport), VERILOG_TOP)
     for name, contents in build_files(made, bitstream.bits, verilog).items():
         write_file(folder / name, contents)
 
 
 def _check(
-    bitstream: Bitstream, board: Board, deployment: Deployment, clock_hz: float, baud: int
+    bitstream: Bitstream,
+    board: Board,
+    deployment: Deployment,
+    clock_hz: float,
+    transport: str,
+    baud: int,
 ) -> int:
     # Numba is slow to import, and most commands build nothing.
     from xnorforge.boards.flow.gates.check import check_netlist
 
     log.info("Simulating the routed netlist")
     start = time.monotonic()
-    checked = check_netlist(bitstream.netlist, board.chip.family, deployment, clock_hz, baud)
+    netlist, family = bitstream.netlist, board.chip.family
+    checked = check_netlist(netlist, family, deployment, clock_hz, transport, baud)
     log.info("Its %d answers are right (%.0f s)", checked, time.monotonic() - start)
     return checked
 
@@ -168,12 +176,11 @@ def _implement(
     design: Design, board: Board, target: Target, options: BuildOptions, limits: Limits
 ) -> Fitted:
     log.info("Synthesising for %s: %d cycles an inference", board.name, design.cycles_per_inference)
-    top = shell_rtlil(board_system(design, board.chip.family), board)
+    top = shell_rtlil(board_system(design, board.chip.family, options.transport), board)
     netlist = synthesize({"top.il": top}, board.device)
     clock_for = partial(fastest_clock, board, design.outline, margin=options.margin)
-    fitting = Fitting(
-        netlist, board.chip, pin_constraints(board), target.max_cells, clock_for, limits
-    )
+    pins = pin_constraints(board, options.transport)
+    fitting = Fitting(netlist, board.chip, pins, target.max_cells, clock_for, limits)
     return fitting.fit(options.placer)
 
 

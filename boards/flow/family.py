@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from xnorforge.boards.catalog.board import BoardPin
 from xnorforge.boards.catalog.chip import Chip
 from xnorforge.boards.flow.gates.circuit import GateModel
 from xnorforge.boards.flow.placement.model import PlacerModel
@@ -25,15 +26,6 @@ class LutCell(NamedTuple):
     inputs: tuple[str, ...]
     output: str
     table: str
-
-
-class BoardPin(NamedTuple):
-    """The pin of the package that a port of the top module lies on."""
-
-    port: str
-    pin: str
-    standard: str
-    pulled_up: bool
 
 
 class Unfinished(NamedTuple):

@@ -1,42 +1,38 @@
-"""What stands between a board's pins and the system: the PLL, the reset and the baud rate.
+"""What stands between a board's pins and the system: the PLL, the reset and some constants.
 
-Nothing here depends on the clock. `bitstream.py` sets the PLL and the baud rate after routing,
-and finds their cells by the attributes `main_pll` and `baud_bit`.
+Nothing here depends on the clock. `bitstream.py` sets the PLL and the transport's settings after
+routing, and finds their cells by the attributes `main_pll` and `setting_bit`.
 """
 
-from amaranth import ClockDomain, Const, Instance, Module, Signal, Value
-from amaranth.lib import wiring
+from amaranth import Cat, ClockDomain, Const, Instance, Module, Signal, Value
 from amaranth.lib.cdc import FFSynchronizer
 
-from xnorforge.boards.catalog.board import Board
+from xnorforge.boards.catalog.board import Board, BoardPin
 from xnorforge.boards.flow.clocking import pll_of
 from xnorforge.boards.flow.families import FLOW_FAMILIES
-from xnorforge.boards.flow.family import LUT_ROWS, BoardPin
+from xnorforge.boards.flow.family import LUT_ROWS
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
 from xnorforge.compiler.export.verilog import to_rtlil
+from xnorforge.hw.link.link import Link
 
 # Block RAM may read zeros for 3 us after configuration. This is 15 us at the fastest clock.
 RESET_BITS = 12
 
 
-def shell_rtlil(system: wiring.Component, board: Board) -> str:
-    """The module `top` around a system with ports `rx`, `tx` and `baud_step`."""
+def shell_rtlil(system: Link, board: Board) -> str:
+    """The module `top`, with the pins of the system's transport."""
     m = Module()
-    oscillator, rx, tx, locked = (
-        Signal(name=name) for name in ("oscillator", "rx", "tx", "locked")
-    )
+    oscillator, locked = Signal(name="oscillator"), Signal(name="locked")
     highs = [Signal(name=f"high{index}") for index in range(len(board.high_pins))]
     m.domains.sync = sync = ClockDomain()
     m.submodules.pll = pll_of(board).instance(oscillator, sync.clk, locked)
     m.submodules.system = system
-    m.d.comb += [
-        sync.rst.eq(reset_after(m, locked)),
-        system.rx.eq(rx),
-        tx.eq(system.tx),
-        *(high.eq(1) for high in highs),
-    ]
-    for index, bit in enumerate(system.baud_step):
-        m.submodules[f"baud_bit{index}"] = _constant_lut(board.chip.family, index, bit)
-    return to_rtlil(m, ports=[oscillator, rx, tx, *highs])
+    m.d.comb += sync.rst.eq(reset_after(m, locked)), Cat(highs).eq(-1)
+    settings = Cat(getattr(system, name) for name in system.transport.settings)
+    for index, bit in enumerate(settings):
+        m.submodules[f"setting_bit{index}"] = _constant_lut(board.chip.family, index, bit)
+    pins = (getattr(system, name) for name in system.transport.pins)
+    return to_rtlil(m, ports=[oscillator, *pins, *highs])
 
 
 def reset_after(m: Module, locked: Value) -> Value:
@@ -63,16 +59,18 @@ def _constant_lut(family: str, index: int, output: Value) -> Instance:
         ("p", lut.table, Const(0, LUT_ROWS)),
         ("o", lut.output, output),
         a_keep=1,
-        a_baud_bit=index,
+        a_setting_bit=index,
     )
 
 
-def pin_constraints(board: Board) -> str:
-    """The text of nextpnr's file. The UART's wires idle high, even with nothing attached."""
-    held_high = {f"high{index}": pin for index, pin in enumerate(board.high_pins)}
-    pulled_up = {"rx": board.rx_pin, "tx": board.tx_pin, **held_high}
+def pin_constraints(board: Board, transport: str = DEFAULT_TRANSPORT) -> str:
+    """The text of nextpnr's file."""
     pins = [
         BoardPin("oscillator", board.clock_pin, board.clock_standard, pulled_up=False),
-        *(BoardPin(*wire, board.uart_standard, pulled_up=True) for wire in pulled_up.items()),
+        *TRANSPORTS[transport].pins(board),
+        *(
+            BoardPin(f"high{index}", pin, board.uart_standard, pulled_up=True)
+            for index, pin in enumerate(board.high_pins)
+        ),
     ]
     return "".join(map(FLOW_FAMILIES[board.chip.family].pin_constraint, pins))

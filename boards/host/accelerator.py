@@ -11,11 +11,10 @@ from xnorforge.base.errors import ToolError
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host import selftest
 from xnorforge.boards.host.frames import Report, Request, crc
+from xnorforge.boards.host.line import Line
 from xnorforge.boards.host.pacing import Pace
 from xnorforge.boards.host.payloads import pack_samples, unpack_answers
-from xnorforge.boards.host.serial_ports import port_errors
 from xnorforge.boards.host.session import LinkFault, OverrunFault, Session
-from xnorforge.boards.protocol import BITS_PER_BYTE
 from xnorforge.hw.link.format import Mode
 from xnorforge.model import golden
 from xnorforge.model.network import Integers, Network
@@ -28,16 +27,16 @@ Result = TypeVar("Result")
 
 
 class Accelerator:
-    """A board that runs `deployment` at `clock_hz`, behind an open pyserial port.
+    """A board that runs `deployment` at `clock_hz`, at the end of an open `line`.
 
     Each call checks the board's identity and loads its weights if it has to, and starts again
     after a fault. `faults` counts those. Closing unwinds `resources`.
     """
 
-    def __init__(self, deployment: Deployment, clock_hz: float, port: Any) -> None:
-        self.deployment, self.clock_hz, self.port = deployment, clock_hz, port
+    def __init__(self, deployment: Deployment, clock_hz: float, line: Line) -> None:
+        self.deployment, self.clock_hz, self.line = deployment, clock_hz, line
         self.faults, self.resources = 0, ExitStack()
-        self._built, self._session = deployment, Session(port, deployment.layout)
+        self._built, self._session = deployment, Session(line, deployment.layout)
         self._faults_in_a_row = 0
 
     @property
@@ -46,7 +45,8 @@ class Accelerator:
 
     @property
     def _pace(self) -> Pace:
-        return Pace(self.deployment, BITS_PER_BYTE * self.clock_hz / self.port.baudrate)
+        clocks_per_byte = self.clock_hz / self.line.bytes_per_second
+        return Pace(self.deployment, clocks_per_byte, self.line.has_flow_control)
 
     def __enter__(self) -> Self:
         return self
@@ -97,7 +97,7 @@ class Accelerator:
 
         self._persist(send_the_rest)
         if len(answers) > len(samples) * size:
-            raise ToolError(f"the board on {self.port.name} gave more answers than it had samples")
+            raise ToolError(f"the board on {self.line.name} gave more answers than it had samples")
         return unpack_answers(bytes(answers), ports, layout)
 
     def self_test(self) -> selftest.SelfTest:
@@ -115,10 +115,9 @@ class Accelerator:
         self._faults_in_a_row = 0
         while True:
             try:
-                with port_errors(self.port.name):
-                    if not self._session.in_step:
-                        self._prepare()
-                    return work()
+                if not self._session.in_step:
+                    self._prepare()
+                return work()
             except BaseException as fault:
                 self._session.in_step = False
                 if not isinstance(fault, LinkFault):
@@ -127,7 +126,7 @@ class Accelerator:
                 self._faults_in_a_row += 1
                 if self._faults_in_a_row >= ATTEMPTS:
                     raise ToolError(
-                        f"the link on {self.port.name} failed {ATTEMPTS} times in a row: {fault}. "
+                        f"the link on {self.line.name} failed {ATTEMPTS} times in a row: {fault}. "
                         "Check the port and the cable, and that `xnorforge flash` has programmed "
                         "the board with this build."
                     ) from fault

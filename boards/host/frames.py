@@ -15,8 +15,8 @@ from xnorforge.hw.link.signature import advance
 WAIT = bytes([ESCAPE, 0])
 SEQUENCE_BYTES = 4
 ONES = 0xFFFFFFFF
-#: The board's UART may be this much slower than the host's.
-BAUD_MARGIN = 1.025
+#: The board has its own clock, and may send this much more slowly than the host does.
+RATE_MARGIN = 1.025
 
 
 def command(mode: Mode) -> bytes:
@@ -63,7 +63,7 @@ class Request:
         # The self-test stays on, or the answers that are left in the core would be sent.
         closing = Mode.REPORT | (self.mode & Mode.SELF_TEST)
         # The CRC's register is busy until the report is out, and an answer may go before it.
-        reply_bytes = (layout.answer_bytes + layout.report_bytes + 1) * BAUD_MARGIN
+        reply_bytes = (layout.answer_bytes + layout.report_bytes + 1) * RATE_MARGIN
         parts = (
             (Mode.IDLE, opening, 0, 0),
             (self.mode, self.payload, self.waits, self.last_waits),

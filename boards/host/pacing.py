@@ -7,14 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.host.frames import BAUD_MARGIN, WAIT, Request
-from xnorforge.boards.protocol import sample_bytes
+from xnorforge.boards.host.frames import RATE_MARGIN, WAIT, Request
+from xnorforge.boards.host.payloads import sample_bytes
 from xnorforge.compiler.ports import Bytes
 from xnorforge.hw.link.format import Layout, Mode
 
 #: A frame is this many times as long as its overhead, which is mostly the wait for its report.
 FRAME_PER_REPLY_BYTE = 96
+#: The narrowest beat of a folded core has two bits.
 MOST_BEATS_PER_BYTE = 4
+#: With flow control, waits get past this many samples that the core has not taken yet.
+SAMPLES_IN_PROTOCOL = 2
+#: The clocks for which a sample and its answer are in the protocol, if nothing holds them.
+PROTOCOL_CLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Pace:
 
     deployment: Deployment
     clocks_per_byte: float
+    has_flow_control: bool
     slack: int = 0
 
     @property
@@ -53,8 +59,8 @@ class Pace:
         # the next sample begins, unless each sample finds the core idle.
         staggered = deployment.cycles_per_inference + sample_clocks / deployment.batch
         idle = math.ceil(deployment.latency_cycles / self.batch_clocks) * self.batch_clocks
-        for_core = self.waits(min(staggered, idle) - sample_clocks)
-        for_answer = (self.layout.answer_bytes * BAUD_MARGIN - size) / len(WAIT)
+        for_core = 0 if self.has_flow_control else self.waits(min(staggered, idle) - sample_clocks)
+        for_answer = (self.layout.answer_bytes * RATE_MARGIN - size) / len(WAIT)
         return max(0, for_core, for_answer)
 
     def slower(self) -> "Pace | None":
@@ -72,6 +78,8 @@ class Pace:
         waits[:, -1] += np.diff(np.ceil(gap * np.arange(count + 1))).astype(np.int64)
 
         queued = (self.deployment.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
+        if self.has_flow_control:
+            queued += SAMPLES_IN_PROTOCOL * self.batch_clocks + PROTOCOL_CLOCKS
         drain = self.waits(self.drain_clocks + queued) * (1 + self.slack)
         for start in range(0, len(samples), count):
             rows = samples[start : start + count]

@@ -2,19 +2,27 @@
 
 import numpy as np
 
-from xnorforge.boards.protocol import sample_bytes
 from xnorforge.compiler.ports import Bytes, Ports
-from xnorforge.hw.link.format import Layout
+from xnorforge.hw.link.format import Layout, whole_bytes
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import Integers
 
+#: Samples are unpacked to a byte a bit, so only this many at a time.
 BLOCK_SAMPLES = 4096
+
+
+def sample_bytes(ports: Ports) -> int:
+    return ports.planes * whole_bytes(ports.codes)
+
+
+def link_rate(ports: Ports, bytes_per_second: float) -> float:
+    """Inferences a second if the busier direction of the line carried nothing but payload."""
+    return bytes_per_second / max(sample_bytes(ports), whole_bytes(1 + ports.output_width))
 
 
 def pack_samples(codes: Codes, ports: Ports, layout: Layout) -> Bytes:
     """One row of bytes a sample. The board shifts each beat in from its highest bit down."""
-    width, beats = ports.input_width, ports.beats_per_plane
-    lengths = [width] * (beats - 1) + [layout.last_beat_bits]
+    width, beats, lengths = ports.input_width, ports.beats_per_plane, layout.beat_lengths
     places = np.concatenate([n * width + np.arange(size)[::-1] for n, size in enumerate(lengths)])
     # The bits that round a plane up to whole bytes are ignored, so they repeat its last code.
     places = places.clip(max=ports.codes - 1)

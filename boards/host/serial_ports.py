@@ -1,4 +1,4 @@
-"""Finding and opening a board's serial port."""
+"""The UART's line: finding and using a board's serial port."""
 
 import errno
 from collections import defaultdict
@@ -11,7 +11,8 @@ from serial.tools.list_ports import comports
 
 from xnorforge.base.errors import InputError, ToolError
 from xnorforge.boards.catalog.board import SAFE_BAUD, Board
-from xnorforge.boards.protocol import BITS_PER_BYTE, FASTEST_MACOS_BAUD
+from xnorforge.boards.host.line import Line
+from xnorforge.hw.link.uart import BITS_PER_BYTE
 
 try:
     from termios import error as TerminalError  # pyserial lets it through from a lost port
@@ -19,6 +20,8 @@ except ImportError:
     TerminalError = OSError  # type: ignore[assignment, misc]
 
 PATIENCE_SECONDS = 1.0
+#: Apple's driver for FTDI's bridges goes no faster.
+FASTEST_MACOS_BAUD = 3_000_000
 #: A write may have to wait for the system's whole buffer to go out.
 SYSTEM_BUFFER_BYTES = 16384
 #: Where the UART is among a bridge's ports. They count from the end, as programming can take the
@@ -61,29 +64,54 @@ def _channel_order(port: Any) -> tuple[str, int, str]:
     return port.location or port.serial_number or "", len(port.device), port.device
 
 
-def open_port(name: str, baud: int, patience: float = PATIENCE_SECONDS) -> Any:
-    """`patience` is how many seconds late the board may be."""
-    write_timeout = patience + SYSTEM_BUFFER_BYTES * BITS_PER_BYTE / baud
-    with port_errors(name):
+class SerialLine(Line):
+    """An open serial port, which no other program can use meanwhile."""
+
+    def __init__(self, name: str, baud: int, patience: float = PATIENCE_SECONDS) -> None:
+        self.name, self.bytes_per_second = name, baud / BITS_PER_BYTE
+        write_timeout = patience + SYSTEM_BUFFER_BYTES / self.bytes_per_second
+        with self._errors():
+            try:
+                self._port = serial.Serial(
+                    name, baud, timeout=patience, write_timeout=write_timeout, exclusive=True
+                )
+            except (ValueError, OSError) as error:
+                # pyserial has a class of its own for a port that will not open at any rate.
+                if isinstance(error, serial.SerialException):
+                    raise
+                slower = FASTEST_MACOS_BAUD if baud > FASTEST_MACOS_BAUD else SAFE_BAUD
+                raise ToolError(
+                    f"cannot set {name} to {baud} baud: {error}; build again with --baud {slower}"
+                ) from error
+
+    @property
+    def patience(self) -> float:
+        return float(self._port.timeout)
+
+    @patience.setter
+    def patience(self, seconds: float) -> None:
+        self._port.timeout = seconds
+
+    def write(self, data: bytes) -> None:
+        with self._errors():
+            self._port.write(data)
+
+    def read(self, wait: bool) -> bytes:
+        with self._errors():
+            return bytes(self._port.read(max(int(wait), self._port.in_waiting)))
+
+    def discard_unsent(self) -> None:
+        with self._errors():
+            self._port.reset_output_buffer()
+
+    def close(self) -> None:
+        self._port.close()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
         try:
-            return serial.Serial(
-                name, baud, timeout=patience, write_timeout=write_timeout, exclusive=True
-            )
-        except (ValueError, OSError) as error:
-            # pyserial has a class of its own for a port that will not open at any rate.
-            if isinstance(error, serial.SerialException):
-                raise
-            slower = FASTEST_MACOS_BAUD if baud > FASTEST_MACOS_BAUD else SAFE_BAUD
-            raise ToolError(
-                f"cannot set {name} to {baud} baud: {error}; build again with --baud {slower}"
-            ) from error
-
-
-@contextmanager
-def port_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, TerminalError) as error:
-        remedy = REMEDIES.get(getattr(error, "errno", 0), "check --port and the cable")
-        cause = getattr(error, "strerror", None) or error
-        raise ToolError(f"cannot use the port {name}: {cause}; {remedy}") from error
+            yield
+        except (OSError, TerminalError) as error:
+            remedy = REMEDIES.get(getattr(error, "errno", 0), "check --port and the cable")
+            cause = getattr(error, "strerror", None) or error
+            raise ToolError(f"cannot use the port {self.name}: {cause}; {remedy}") from error

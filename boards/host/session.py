@@ -4,16 +4,17 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xnorforge.base.errors import CheckError, ToolError
 from xnorforge.boards.host.frames import RESTART, SEQUENCE_BYTES, Report, Request, crc
-from xnorforge.boards.protocol import BITS_PER_BYTE
+from xnorforge.boards.host.line import Line
 from xnorforge.hw.link.format import VERSION, Layout, Status
 
 #: Frames are sent this far ahead of their reports: three times an FTDI bridge's latency timer.
 WINDOW_SECONDS = 0.05
 FEWEST_FRAMES_IN_FLIGHT = 3
+#: The replies to this many bytes fit in half of a serial driver's buffer.
 WRITE_BYTES = 2048
 LOW_BITS = bytes(value & 1 for value in range(256))
 
@@ -35,10 +36,8 @@ class Pending(NamedTuple):
 
 
 class Session:
-    """`port` is a pyserial port whose `timeout` is how late a report may be."""
-
-    def __init__(self, port: Any, layout: Layout) -> None:
-        self.port, self.layout = port, layout
+    def __init__(self, line: Line, layout: Layout) -> None:
+        self.line, self.layout = line, layout
         #: Whether the board has reported on all that was sent, with nothing amiss.
         self.in_step = False
         self._received = bytearray()
@@ -50,7 +49,7 @@ class Session:
     def restart(self) -> Report:
         """Reset the core, pass over whatever was under way, and check the board's identity."""
         self.in_step = False
-        self.port.reset_output_buffer()
+        self.line.discard_unsent()
         self._received.clear()
         self._write(RESTART)
         pending, started = self._send(Request()), time.monotonic()
@@ -74,7 +73,7 @@ class Session:
         The answers lag the samples, so they may belong to earlier requests.
         """
         self.in_step = False
-        window = WINDOW_SECONDS * self.port.baudrate / BITS_PER_BYTE
+        window = WINDOW_SECONDS * self.line.bytes_per_second
         in_flight: deque[Pending] = deque()
         for request in requests:
             in_flight.append(self._send(request))
@@ -101,7 +100,7 @@ class Session:
         if version != VERSION:
             found = f"version {version} of the link, not {VERSION}"
         raise CheckError(
-            f"the board on {self.port.name} runs {found}; program it with `xnorforge flash`"
+            f"the board on {self.line.name} runs {found}; program it with `xnorforge flash`"
         )
 
     def _send(self, request: Request) -> Pending:
@@ -111,18 +110,18 @@ class Session:
         return Pending(request_crc, len(frame), self._due)
 
     def _write(self, data: bytes) -> None:
-        seconds = len(data) * BITS_PER_BYTE / self.port.baudrate
+        seconds = len(data) / self.line.bytes_per_second
         self._due = max(self._due, time.monotonic()) + seconds
         for start in range(0, len(data), WRITE_BYTES):
-            self.port.write(data[start : start + WRITE_BYTES])
-            # Nothing stops the board from sending, so the port's small buffer is kept empty.
-            self._received += self.port.read(self.port.in_waiting)
+            self.line.write(data[start : start + WRITE_BYTES])
+            # Nothing stops the board from sending, so the line's small buffer is kept empty.
+            self._received += self.line.read(wait=False)
 
     def _read(self, due: float, started: float) -> None:
         """Read some more, unless the board has fallen silent or talks on without a report."""
-        if time.monotonic() > max(due, started) + self.port.timeout:
+        if time.monotonic() > max(due, started) + self.line.patience:
             raise LinkFault("no report came in time")
-        data = self.port.read(max(1, self.port.in_waiting))
+        data = self.line.read(wait=True)
         if not data and time.monotonic() > due:
             raise LinkFault("no report came in time")
         self._received += data

@@ -1,1 +1,1 @@
-"""The serial link between a host and a core. docs/link.md describes the protocol."""
+"""The link between a host and a core: transport, protocol, self-test. See docs/link.md."""

@@ -1,66 +1,92 @@
-"""From the bytes of a request to commands and a stream of bits."""
+"""From the bytes of a request to commands and symbols."""
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.link.format import COMMAND, ESCAPE, LITERAL, Mode
 from xnorforge.hw.link.logic import flag
+from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.pipeline import delay
 
 MODE_BITS = max(Mode).bit_length()
 
 
 class Decoder(wiring.Component):
-    """Undoes the escapes, then gives out each data or command byte from bit 0 up.
+    """Undoes the escapes, then gives out each data or command byte: a `symbol` for each `strobe`.
 
-    A bit comes every three clocks at most. `stall` holds data back if it rises within two clocks of
-    a `step`. A byte that comes before the last one is out sets `overrun` for a clock.
-    A byte is whole in `held` on `fresh` and a clock after. A reset puts `mode` in RESET.
+    `fresh` strobes once a byte, with the whole of it in `byte`. A reset puts `mode` in RESET.
+    `stall` holds data back, but no command, and waits pass meanwhile.
+
+    Bits come three clocks apart or more, and `stall` may rise two clocks after one. A byte that
+    comes before the last one is out sets `overrun`. Whole bytes are held back instead, also while
+    `reporting`.
     """
 
-    def __init__(self) -> None:
-        inputs = {"byte": In(8), "done": In(1), "stall": In(1)}
-        bits = {"step": Out(1), "bit": Out(1), "is_data": Out(1), "overrun": Out(1)}
-        whole = {"fresh": Out(1), "held": Out(8), "mode": Out(MODE_BITS)}
-        super().__init__({**inputs, **bits, **whole})
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        super().__init__(
+            {
+                "i": In(stream.Signature(8)),
+                "stall": In(1),
+                "reporting": In(1),
+                "strobe": Out(1),
+                "symbol": Out(symbols.width),
+                "fresh": Out(1),
+                "byte": Out(8),
+                "is_data": Out(1),
+                "mode": Out(MODE_BITS, init=Mode.RESET),
+                "overrun": Out(1),
+            }
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        is_escape, arrived = delay(m, self.byte == ESCAPE), delay(m, self.done)
-        escaped = Signal(reset_less=True)
-        with m.If(arrived):
+        symbols, moves = self.symbols, self.i.ready
+        arrived = symbols.registered(m, self.i.valid, moves, "arrived")
+        is_escape = symbols.registered(m, self.i.payload == ESCAPE, moves, "is_escape")
+        raw, escaped = symbols.kept(m, self.i.payload, moves), Signal(reset_less=True)
+        with m.If(arrived & moves):
             m.d.sync += escaped.eq(is_escape)
 
-        plain = arrived & ~is_escape
-        is_data = ~escaped | flag(self.byte, LITERAL)
-        take = delay(m, plain & (is_data | flag(self.byte, COMMAND)), name="take")
-        was_escaped = delay(m, escaped)
-        command = delay(m, plain & ~is_data & flag(self.byte, COMMAND), name="command")
+        plain, is_data = arrived & ~is_escape, ~escaped | flag(raw, LITERAL)
+        due = symbols.registered(m, plain & (is_data | flag(raw, COMMAND)), moves, "due")
+        command = symbols.registered(m, plain & ~is_data & flag(raw, COMMAND), moves, "command")
+        top_bit = symbols.registered(m, raw[7] & ~escaped, moves, "top_bit")
+        byte = Cat(symbols.kept(m, raw[:7], moves), top_bit)
 
-        mode = Signal(MODE_BITS, init=Mode.RESET)
-        with m.If(command):
-            m.d.sync += mode.eq(self.byte)
-
-        # The 1 above the byte follows it down, and is alone in bit 0 when the byte is out.
-        held = Signal(9, reset_less=True)
-        holds_data, step = Signal(reset_less=True), Signal(reset_less=True)
-        unescaped = Cat(self.byte[:7], self.byte[7] & ~was_escaped)
-        with m.If(take | step):
-            m.d.sync += held.eq(Mux(take, Cat(unescaped, 1), held[1:]))
-        with m.If(take):
+        holds_data = Signal(reset_less=True)
+        with m.If(command & moves):
+            m.d.sync += self.mode.eq(byte)
+        with m.If(due & moves):
             m.d.sync += holds_data.eq(~command)
-
-        pending = delay(m, held[1:].any(), name="pending")
-        settling = step | delay(m, step)
-        m.d.sync += step.eq(pending & ~settling & ~(self.stall & holds_data))
-        m.d.comb += [
-            self.mode.eq(mode),
-            self.step.eq(step),
-            self.bit.eq(held[0]),
-            self.is_data.eq(holds_data),
-            self.overrun.eq(take & pending),
-            self.fresh.eq(delay(m, take)),
-            self.held.eq(held),
-        ]
+        m.d.comb += self.is_data.eq(holds_data), self.symbol.eq(self.byte)
+        give = self.give_bits if symbols.are_bits else self.give_bytes
+        give(m, due, byte, self.stall & holds_data)
         return m
+
+    def give_bits(self, m: Module, due: Value, byte: Value, stalled: Value) -> None:
+        # The 1 above the byte follows it down, and is alone in bit 0 when the byte is out.
+        held, strobe = Signal(9, reset_less=True), Signal(reset_less=True)
+        with m.If(due | strobe):
+            m.d.sync += held.eq(Mux(due, Cat(byte, 1), held[1:]))
+        pending = delay(m, held[1:].any(), name="pending")
+        m.d.sync += strobe.eq(pending & ~strobe & ~delay(m, strobe) & ~stalled)
+        m.d.comb += [
+            self.i.ready.eq(1),
+            self.overrun.eq(due & pending),
+            self.strobe.eq(strobe),
+            self.fresh.eq(delay(m, due, name="fresh")),
+            self.byte.eq(held),
+        ]
+
+    def give_bytes(self, m: Module, due: Value, byte: Value, stalled: Value) -> None:
+        pending = Signal()
+        stays = pending & stalled
+        with m.If(~stays):
+            m.d.sync += pending.eq(due & ~self.reporting), self.byte.eq(byte)
+        m.d.comb += [
+            self.i.ready.eq(~(due & (stays | self.reporting))),
+            self.strobe.eq(pending & ~stalled),
+            self.fresh.eq(self.strobe),
+        ]

@@ -5,12 +5,6 @@ from enum import IntFlag
 
 VERSION = 1
 
-#: The link spreads the work on each bit over this many clocks.
-FEWEST_CLOCKS_PER_BIT = 5
-#: Bits in the phase accumulator that times the UART, and in its step.
-PHASE_BITS = 16
-STEP_BITS = ((1 << PHASE_BITS) // FEWEST_CLOCKS_PER_BIT).bit_length()
-
 #: The byte after an escape is a literal, a command, or else ignored.
 ESCAPE = 0x6A
 LITERAL = 0x80
@@ -72,9 +66,10 @@ class Layout:
         return -(-self.plane_bits // self.input_width)
 
     @property
-    def last_beat_bits(self) -> int:
-        """On the line, a plane's last beat is as long as it takes to end on a whole byte."""
-        return 8 * whole_bytes(self.plane_bits) - (self.beats_per_plane - 1) * self.input_width
+    def beat_lengths(self) -> list[int]:
+        """The bits of a plane's beats on the line, where the last one ends on a whole byte."""
+        whole = [self.input_width] * (self.beats_per_plane - 1)
+        return [*whole, 8 * whole_bytes(self.plane_bits) - sum(whole)]
 
     @property
     def generator_bits(self) -> int:

@@ -4,113 +4,133 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from xnorforge.hw.link.format import CRC32, VERSION, Layout
-from xnorforge.hw.link.logic import next_count, reset_to
+from xnorforge.hw.link.format import VERSION, Layout
+from xnorforge.hw.link.logic import next_count, reaches, reset_to
 from xnorforge.hw.link.signature import Signature
-from xnorforge.hw.link.uart import Transmitter
-from xnorforge.hw.pipeline import delay
+from xnorforge.hw.link.symbols import Symbols
+from xnorforge.hw.pipeline import named
+
+#: A LUT is a table with this many address bits.
+LUT_INPUTS = 4
 
 
 class Replier(wiring.Component):
     """Sends a report for each `report` strobe, as soon as the answer under way is out.
 
-    The report's middle comes from outside, a bit for each shift strobe: `results` holds the
-    request's CRC and the self-test's figures, and `weights` the CRC of the weights. While
-    `testing`, answers are not sent but shown in `answer`, with the strobe `answered`.
+    The report's middle comes from outside, a symbol for each shift strobe: `results` holds the
+    request's CRC and the self-test's figures, and `weights` the CRC of the weights. Those must not
+    change while it is `busy`. `answer` is what `i` carried in the last clock in which it was ready.
     """
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, symbols: Symbols) -> None:
+        self.layout, self.symbols = layout, symbols
         super().__init__(
             {
                 "i": In(stream.Signature(layout.output_width)),
-                "tick": In(1),
-                "tx": Out(1),
-                "resetting": In(1),
-                "report": In(1),
-                "overrun": In(1),
-                "testing": In(1),
-                "test_finished": In(1),
-                "answered": Out(1),
                 "answer": Out(layout.output_width),
-                "results": In(1),
+                "o": Out(stream.Signature(symbols.width)),
+                "ends_byte": Out(1),
+                "clear": In(1),
+                "report": In(1),
+                "busy": Out(1),
+                "overrun": In(1),
+                "test_finished": In(1),
+                "results": In(symbols.width),
                 "shift_results": Out(1),
-                "weights": In(1),
+                "weights": In(symbols.width),
                 "shift_weights": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        layout, fields = self.layout, self.layout.report_fields
-        m.submodules.uart = uart = Transmitter()
-        m.submodules.crc = crc = Signature(CRC32)
+        layout, symbols, o = self.layout, self.symbols, self.o
+        empty, reporting, report_due = Signal(reset_less=True), Signal(), Signal()
+        active = ~empty | reporting
+        if symbols.are_bits:
+            moves = sent = taken = o.ready
+        else:
+            moves = named(m, o.ready | ~o.valid, "moves")
+            sent, taken = moves & active, o.ready & o.valid
+        position, byte, ends = self.count(m, sent, reporting)
 
-        answering, reporting, report_due = Signal(), Signal(), Signal()
-        byte = Signal(range(max(layout.answer_bytes, layout.report_bytes)))
-        last_byte = Mux(reporting, layout.report_bytes - 1, layout.answer_bytes - 1)
-        on_last = delay(m, byte == last_byte, name="on_last")
-        ends = delay(m, uart.byte_sent & on_last, name="ends")
-        with m.If(uart.byte_sent):
-            m.d.sync += byte.eq(next_count(byte, on_last))
+        answered = ends & ~reporting
+        m.d.comb += self.i.ready.eq(empty if symbols.are_bits else empty | answered)
         m.d.sync += [
+            empty.eq(Mux(self.i.ready, ~self.i.valid, answered)),
             report_due.eq(self.report | (report_due & ~reporting)),
-            reporting.eq(Mux(reporting, ~ends, report_due & ~answering)),
-            answering.eq(Mux(answering, ~ends, ~self.i.ready & ~report_due & ~reporting)),
+            reporting.eq(Mux(reporting, ~ends, report_due & self.i.ready)),
         ]
-        answer_bit = self.hold_answer(m, uart.bit_sent & answering, ends & answering)
+        reset_to(m, empty, 1)
 
         def sending(first: str, last: str) -> Value:
-            places = range(fields[first].start, fields[last].stop)
+            places = range(layout.report_fields[first].start, layout.report_fields[last].stop)
             within = byte[: (layout.report_bytes - 1).bit_length()].matches(*places)
-            return delay(m, reporting & within, name=f"sending_{first}") if places else Const(0)
+            return symbols.registered(m, reporting & within, moves, first) if places else Const(0)
 
-        in_header = sending("status", "identity")
         in_results = sending("request_crc", "cycles")
         in_weights = sending("weights_crc", "weights_crc")
-        in_crc = sending("reply_crc", "reply_crc")
-        header_bit = self.header(m, Cat(uart.position, byte), ends & reporting)
-        choices = Cat(
-            answering & answer_bit,
-            in_header & header_bit,
-            in_results & self.results,
-            in_weights & self.weights,
-            in_crc & crc.out,
+        answer = Mux(reporting, 0, self.hold_answer(m, sent & ~reporting))
+        header = self.header(m, Cat(position, byte), ends & reporting)
+        symbol = (
+            symbols.kept(m, answer, moves)
+            | Mux(sending("status", "identity"), symbols.registered(m, header, moves, "header"), 0)
+            | Mux(in_results, self.results, 0)
+            | Mux(in_weights, self.weights, 0)
         )
+        # The CRC comes in last, as it covers the symbol just before it.
+        in_crc = symbols.kept(m, sending("reply_crc", "reply_crc"), moves)
+        m.submodules.crc = crc = Signature.crc(symbols)
+        symbol = symbols.kept(m, symbol, moves) | Mux(in_crc, crc.out, 0)
         m.d.comb += [
-            uart.tick.eq(self.tick),
-            uart.wanted.eq(answering | reporting),
-            uart.bit.eq(delay(m, choices.any(), name="bit")),
-            self.tx.eq(uart.tx),
-            crc.data.eq(uart.tx),
-            crc.absorb.eq(uart.bit_sent),
-            crc.shift.eq(self.resetting | (uart.bit_sent & in_crc)),
-            self.shift_results.eq(self.resetting | (uart.bit_sent & in_results)),
-            self.shift_weights.eq(uart.bit_sent & in_weights),
+            o.valid.eq(symbols.registered(m, symbols.kept(m, active, moves), moves, "valid")),
+            o.payload.eq(symbols.settled(m, symbol, "symbol")),
+            crc.data.eq(o.payload),
+            crc.absorb.eq(taken),
+            crc.shift.eq(taken & in_crc),
+            crc.clear.eq(self.clear),
+            self.shift_results.eq(moves & in_results),
+            self.shift_weights.eq(moves & in_weights),
+            self.busy.eq(report_due | reporting),
         ]
         return m
 
-    def hold_answer(self, m: Module, shift: Value, sent: Value) -> Value:
-        """The next bit of the answer, after the 0 that tells it from a report."""
-        held, ready = Signal(1 + self.layout.output_width, reset_less=True), self.i.ready
-        with m.If(ready | delay(m, shift)):
-            m.d.sync += held.eq(Mux(ready, self.i.payload << 1, held >> 1))
-        empty = Signal(reset_less=True)
-        m.d.sync += empty.eq(Mux(empty, self.testing | ~self.i.valid, sent))
-        reset_to(m, empty, 1)
-        m.d.comb += [
-            ready.eq(empty),
-            self.answered.eq(delay(m, self.i.valid & self.testing, name="answered")),
-            self.answer.eq(held[1:]),
-        ]
-        return held[0]
+    def count(self, m: Module, sent: Value, reporting: Value) -> tuple[Value, Value, Value]:
+        """A symbol's place in its byte, the byte's in its message, and a strobe at the end."""
+        layout, symbols = self.layout, self.symbols
+        position = Signal(range(8 // symbols.width))
+        with m.If(sent):
+            m.d.sync += position.eq(next_count(position))
+        m.d.comb += self.ends_byte.eq(symbols.settled(m, position.all(), "ends_byte"))
+        byte_sent = symbols.settled(m, sent & self.ends_byte, "byte_sent")
+
+        byte = Signal(range(max(layout.answer_bytes, layout.report_bytes)))
+        at_ends = (reaches(byte, size - 1) for size in (layout.report_bytes, layout.answer_bytes))
+        on_last = symbols.settled(m, Mux(reporting, *at_ends), "on_last")
+        with m.If(byte_sent):
+            m.d.sync += byte.eq(next_count(byte, on_last))
+        return position, byte, symbols.settled(m, byte_sent & on_last, "ends")
+
+    def hold_answer(self, m: Module, shift: Value) -> Value:
+        """The next symbol of the answer, which follows the 0 that tells it from a report."""
+        width, ready = self.symbols.width, self.i.ready
+        held = Signal(1 + self.layout.output_width, reset_less=True)
+        with m.If(ready | shift):
+            m.d.sync += held.eq(Mux(ready, self.i.payload << 1, held >> width))
+        m.d.comb += self.answer.eq(held[1:])
+        return held[:width]
 
     def header(self, m: Module, place: Value, reported: Value) -> Value:
-        """Bit `place` of the status and the identity, two clocks later."""
+        """Symbol number `place` of the status and the identity. For bits it is a clock late."""
         has_reported, overrun = Signal(), Signal()
         m.d.sync += has_reported.eq(has_reported | reported), overrun.eq(overrun | self.overrun)
         status = Cat(1, ~has_reported, overrun, self.test_finished, Const(VERSION, 4))
-        bits = [*status, *(Const(b >> n & 1, 1) for b in self.layout.identity for n in range(8))]
-        # Sixteen constant bits fill one LUT.
-        rows = [Cat(bits[low : low + 16]).bit_select(place[:4], 1) for low in range(0, 64, 16)]
-        return delay(m, delay(m, Cat(rows), name="rows").bit_select(place[4:6], 1), name="header")
+        bits = Cat(status, *(Const(byte, 8) for byte in self.layout.identity))
+        width = self.symbols.width
+        place = place[: (len(bits) // width - 1).bit_length()]
+        row_bits = width << LUT_INPUTS
+        rows = Cat(
+            bits[low : low + row_bits].word_select(place[:LUT_INPUTS], width)
+            for low in range(0, len(bits), row_bits)
+        )
+        return self.symbols.settled(m, rows, "rows").word_select(place[LUT_INPUTS:], width)

@@ -1,56 +1,67 @@
-"""The measuring end of the self-test."""
+"""A core with a generator before it and a meter after it. It knows nothing of frames."""
 
-from functools import reduce
-from operator import xor
+from typing import Any
 
-from amaranth import Module, Signal
-from amaranth.lib import wiring
+from amaranth import Module
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from xnorforge.hw.link.format import CHECKSUM, CYCLE_COUNTER, Layout
-from xnorforge.hw.link.logic import reset_to
-from xnorforge.hw.link.signature import Signature
+from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.link.format import Layout
+from xnorforge.hw.link.generator import Generator, feed_signature
+from xnorforge.hw.link.meter import Meter
+from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.pipeline import delay
 
 
-class Meter(wiring.Component):
-    """Sums up a fixed number of answers, as many as one a clock, and times all but the first few.
+def core_signature(layout: Layout, symbols: Symbols) -> wiring.Signature:
+    """The protocol's side of a core and its self-test.
 
-    `shift` brings out the checksum and then the cycle count, and leaves both ready for a test.
+    While `testing`, no answer is valid, and `last_answer` is what `answers` carried a clock before:
+    the protocol has a register for that anyway. `shift` and `clear` act on the meter's `figures`.
     """
+    return wiring.Signature(
+        {
+            "feed": Out(feed_signature(symbols)),
+            "answers": In(stream.Signature(layout.output_width)),
+            "load": Out(stream.Signature(8, always_ready=True)),
+            "testing": Out(1),
+            "last_answer": Out(layout.output_width),
+            "finished": In(1),
+            "figures": In(symbols.width),
+            "shift": Out(1),
+            "clear": Out(1),
+        }
+    )
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        inputs = {"answered": In(1), "answer": In(layout.output_width), "shift": In(1)}
-        super().__init__({**inputs, "finished": Out(1), "out": Out(1)})
+
+class SelfTest(wiring.Component):
+    """Passes samples, answers and weights on, or while `testing` runs the core at its full rate."""
+
+    def __init__(self, core: Any, layout: Layout, symbols: Symbols, fabric: Fabric) -> None:
+        self.core, self.layout, self.symbols, self.fabric = core, layout, symbols, fabric
+        super().__init__({"port": In(core_signature(layout, symbols))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        layout = self.layout
-        total = layout.warm_up_answers + layout.timed_answers
-        # The count starts where the last answer will carry into its top bit.
-        width = (total - 1).bit_length()
-        count, start = Signal(width + 1, reset_less=True), (1 << width) - total
-        counted = self.answered & ~count[-1]
-        with m.If(counted):
-            m.d.sync += count.eq(count + 1)
-        reset_to(m, count, start)
-
-        warm = Signal()
-        m.d.sync += warm.eq(warm | (count[:-1] == start + layout.warm_up_answers))
-        m.d.comb += self.finished.eq(delay(m, count[-1], name="finished"))
-
-        word = CHECKSUM.bit_length()
-        words = [self.answer[low : low + word] for low in range(0, layout.output_width, word)]
-        m.submodules.cycles = cycles = Signature(CYCLE_COUNTER, data_width=0)
-        m.submodules.checksum = checksum = Signature(CHECKSUM, len(words[0]))
+        m.submodules.generator = generator = Generator(self.layout, self.symbols, self.fabric)
+        m.submodules.core = core = self.core
+        m.submodules.meter = meter = Meter(self.layout, self.symbols)
+        port = self.port
+        wiring.connect(m, wiring.flipped(port.feed), generator.feed)
+        wiring.connect(m, generator.o, core.i)
         m.d.comb += [
-            cycles.absorb.eq(warm & ~self.finished),
-            cycles.shift.eq(self.shift),
-            checksum.absorb.eq(counted),
-            checksum.data.eq(reduce(xor, words)),
-            checksum.shift.eq(self.shift),
-            checksum.fill.eq(cycles.out),
-            self.out.eq(checksum.out),
+            generator.testing.eq(port.testing),
+            port.answers.valid.eq(core.o.valid & ~port.testing),
+            port.answers.payload.eq(core.o.payload),
+            core.o.ready.eq(port.answers.ready),
+            meter.answered.eq(delay(m, core.o.valid & port.testing, name="answered")),
+            meter.answer.eq(port.last_answer),
+            meter.shift.eq(port.shift),
+            meter.clear.eq(port.clear),
+            port.finished.eq(meter.finished),
+            port.figures.eq(meter.out),
         ]
+        if self.layout.loads_weights:
+            m.d.comb += core.load.valid.eq(port.load.valid), core.load.payload.eq(port.load.payload)
         return m

@@ -1,42 +1,63 @@
 """The one kind of register behind the CRCs, the checksum and the cycle count."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from xnorforge.hw.link.format import CRC32
+from xnorforge.hw.link.symbols import Symbols
+from xnorforge.hw.pipeline import named
 
-def advance(state: int, polynomial: int) -> int:
-    """One step of a `Signature`, after its data is XORed into `state`."""
-    return state >> 1 ^ (polynomial if state & 1 else 0)
+
+def advance(state: int, polynomial: int, places: int = 1) -> int:
+    """What a `Signature` makes of `state`, after its data is XORed into that."""
+    for _ in range(places):
+        state = state >> 1 ^ (polynomial if state & 1 else 0)
+    return state
 
 
 class Signature(wiring.Component):
     """A linear feedback shift register. It has no carries, and it is read by shifting.
 
-    `absorb` XORs `data` in and advances it. `shift` moves it toward `out`, with `fill` entering at
-    the far end, which is also how it is set to all ones. Both show two clocks later.
+    `absorb` XORs `data` in and advances it by `places`. `shift` moves it a symbol toward `out`,
+    with `fill` entering at the far end. Both show a clock later, or for bits two.
+
+    `clear` sets it to all ones. For bits that is a shift, which spares a wire to every register, so
+    it must last until ones have come all the way from `fill`.
+
+    `mark` puts a 0 bit before a byte. For bits it comes in a clock of its own, with a 0 in `data`.
     """
 
-    def __init__(self, polynomial: int, data_width: int = 1) -> None:
-        self.polynomial = polynomial
-        inputs = {"absorb": In(1), "data": In(data_width), "shift": In(1), "fill": In(1, init=1)}
-        super().__init__({**inputs, "out": Out(1)})
+    def __init__(self, symbols: Symbols, polynomial: int, data_width: int, places: int = 1) -> None:
+        self.symbols, self.polynomial, self.places = symbols, polynomial, places
+        strobes = {name: In(1) for name in ("absorb", "mark", "shift", "clear")}
+        ends = {"fill": In(symbols.width, init=(1 << symbols.width) - 1), "out": Out(symbols.width)}
+        super().__init__({**strobes, **ends, "data": In(data_width)})
+
+    @classmethod
+    def crc(cls, symbols: Symbols) -> "Signature":
+        return cls(symbols, CRC32, symbols.width, symbols.width)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        enable, shifting = Signal(reset_less=True), Signal(reset_less=True)
-        data = Signal(len(self.data), reset_less=True)
-        m.d.sync += [
-            enable.eq(self.absorb | self.shift),
-            shifting.eq(self.shift),
-            # Bit 0 only feeds back, which shifting stops anyway.
-            data.eq(Cat(self.data[:1], self.data[1:] & self.absorb.replicate(len(data)))),
-        ]
-        state = Signal(self.polynomial.bit_length(), reset_less=True)
-        mixed = state ^ data
-        feedback = Signal()
-        m.d.comb += feedback.eq(mixed[0] & ~shifting), self.out.eq(state[0])
-        taps = feedback.replicate(len(state)) & self.polynomial
+        symbols, state = self.symbols, Signal(self.polynomial.bit_length(), reset_less=True)
+        enable = symbols.settled(m, self.absorb | self.mark | self.shift | self.clear, "enable")
+        shifting = symbols.settled(m, self.shift | self.clear, "shifting")
+        marked = state if symbols.are_bits else Mux(self.mark, self.advanced(state, 1), state)
+        mixed = named(m, marked ^ symbols.settled(m, self.data, "data"), "mixed")
+        shifted = Cat(state[symbols.width :], self.fill)
         with m.If(enable):
-            m.d.sync += state.eq(Cat(mixed[1:] ^ taps[:-1], Mux(shifting, self.fill, feedback)))
+            m.d.sync += state.eq(Mux(shifting, shifted, self.advanced(mixed, self.places)))
+        if not symbols.are_bits:
+            with m.If(self.clear):
+                m.d.sync += state.eq(-1)
+        m.d.comb += self.out.eq(state)
         return m
+
+    def advanced(self, state: Value, places: int) -> Value:
+        """`advance` is linear, so a new bit is the XOR of the old ones that alone would set it."""
+        effects = [advance(1 << n, self.polynomial, places) for n in range(len(state))]
+        return Cat(
+            Cat(state[n] for n, effect in enumerate(effects) if effect >> place & 1).xor()
+            for place in range(len(state))
+        )

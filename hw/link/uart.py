@@ -1,13 +1,18 @@
 """A UART with eight data bits, no parity and one stop bit. It needs no reset."""
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from xnorforge.hw.link.format import PHASE_BITS, STEP_BITS
-from xnorforge.hw.link.logic import next_count
+from xnorforge.hw.link.symbols import FEWEST_CLOCKS_PER_BIT, Symbols
+from xnorforge.hw.link.transport import Transport
 from xnorforge.hw.pipeline import delay
 
+BITS_PER_BYTE = 10  # with the start and stop bits
+#: Bits in the phase accumulator: enough for 115,200 baud within 2% at the fastest chip's clock.
+PHASE_BITS = 16
+STEP_BITS = ((1 << PHASE_BITS) // FEWEST_CLOCKS_PER_BIT).bit_length()
+#: The part that restarts with each byte. The rest moves a sampling point by 1/32 of a bit at most.
 COARSE_BITS = 5
 FINE_BITS = PHASE_BITS - COARSE_BITS
 
@@ -73,36 +78,50 @@ class Receiver(wiring.Component):
 
 
 class Transmitter(wiring.Component):
-    """Sends bytes while `wanted` is set, and asks for them a bit at a time.
-
-    `bit` must be bit `position` of the byte. `bit_sent` strobes once it is on `tx`, and the next is
-    due four clocks later. `byte_sent` comes with the eighth, and `wanted` is due nine clocks later.
-    """
+    """Sends the bits of `i` between start and stop bits, so it needs no register for a byte."""
 
     def __init__(self) -> None:
-        inputs = {"tick": In(1), "wanted": In(1), "bit": In(1)}
-        strobes = {"bit_sent": Out(1), "byte_sent": Out(1)}
-        super().__init__({**inputs, **strobes, "position": Out(3), "tx": Out(1)})
+        inputs = {"i": In(stream.Signature(1)), "ends_byte": In(1), "tick": In(1)}
+        super().__init__({**inputs, "tx": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        position = Signal(3, reset_less=True)
         in_byte, stopping = Signal(reset_less=True), Signal(reset_less=True)
         tx = Signal(init=1, reset_less=True)
-        starts = ~in_byte & ~stopping & self.wanted
-        with m.If(self.tick):
+        # A reset withdraws `valid`, and the idle line completes the byte.
+        goes_on = self.i.valid & Mux(in_byte, ~self.ends_byte, ~stopping)
+        with m.If(delay(m, self.tick, name="tick")):
             m.d.sync += [
-                tx.eq(Mux(in_byte, self.bit, ~starts)),
-                position.eq(next_count(position, ~in_byte)),
-                in_byte.eq(starts | (in_byte & ~position.all())),
-                stopping.eq(position.all()),
+                tx.eq(Mux(in_byte, self.i.payload, ~goes_on)),
+                in_byte.eq(goes_on),
+                stopping.eq(in_byte),
             ]
-        bit_sent, byte_sent = Signal(reset_less=True), Signal(reset_less=True)
-        m.d.sync += bit_sent.eq(self.tick & in_byte), byte_sent.eq(self.tick & position.all())
+        m.d.comb += self.tx.eq(tx), self.i.ready.eq(delay(m, self.tick & in_byte, name="ready"))
+        return m
+
+
+class Uart(Transport):
+    """`baud_step` is the baud rate over the clock, in units of `2**-PHASE_BITS`."""
+
+    def __init__(self) -> None:
+        pins = {"rx": In(1, init=1), "tx": Out(1)}
+        super().__init__(Symbols.BITS, pins, settings={"baud_step": In(STEP_BITS)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.bit_clock = bit_clock = BitClock()
+        m.submodules.receiver = receiver = Receiver()
+        m.submodules.transmitter = transmitter = Transmitter()
+        wiring.connect(m, wiring.flipped(self.line.replies), transmitter.i)
         m.d.comb += [
-            self.tx.eq(tx),
-            self.position.eq(position),
-            self.bit_sent.eq(bit_sent),
-            self.byte_sent.eq(byte_sent),
+            bit_clock.step.eq(self.baud_step),
+            bit_clock.receiving.eq(receiver.receiving),
+            receiver.rx.eq(self.rx),
+            receiver.tick.eq(bit_clock.rx_tick),
+            self.line.requests.payload.eq(receiver.byte),
+            self.line.requests.valid.eq(receiver.done),
+            transmitter.tick.eq(bit_clock.tx_tick),
+            transmitter.ends_byte.eq(self.line.ends_byte),
+            self.tx.eq(transmitter.tx),
         ]
         return m

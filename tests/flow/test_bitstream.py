@@ -13,12 +13,12 @@ from xnorforge.boards.flow.routing import DESIGN, place_and_route
 from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.host.accelerator import Accelerator
-from xnorforge.boards.host.serial_ports import open_port
-from xnorforge.boards.protocol import baud_step
 from xnorforge.boards.system import board_system
+from xnorforge.boards.transports.uart import Uart
 from xnorforge.model.golden import predict
 from xnorforge.sim.netlist import cell_models
-from xnorforge.sim.virtual import PATIENCE_SECONDS, VirtualBoard, compile_board, serial_port
+from xnorforge.sim.virtual import uart
+from xnorforge.sim.virtual.board import PATIENCE_SECONDS, VirtualBoard, compile_board
 
 # The simulator's clock stands for the PLL's output. Its reset and baud_step lead nowhere.
 BOARD = """
@@ -50,11 +50,11 @@ def baud_luts(build):
     routed = place_and_route(netlist, board.chip, build.facts["seed"], pin_constraints(board))
     cells = json.loads(routed.read(DESIGN))["modules"]["top"]["cells"].values()
     return {
-        int(marks["baud_bit"], 2): re.fullmatch(
+        int(marks["setting_bit"], 2): re.fullmatch(
             r"X(\d+)/Y(\d+)/(.*)", marks["NEXTPNR_BEL"]
         ).groups()
         for marks in (cell["attributes"] for cell in cells)
-        if "baud_bit" in marks
+        if "setting_bit" in marks
     }
 
 
@@ -70,12 +70,14 @@ def answers_through_the_pins(build, chip, data, bridge_error=0):
     # icebox_vlog declares the ports again as wires, which only the older form of header allows.
     chip = re.sub(r"module chip \(.*\);", "module chip(rx, tx); input rx; output tx;", chip)
     chip = chip.replace("SB_PLL40_PAD", "pll")
-    program = compile_board({**cell_models("ice40"), "chip.v": chip, "board.v": BOARD}, "board")
-    board = VirtualBoard(program, build.clock_hz, build.baud, bridge_error)
+    program = compile_board(
+        {**cell_models("ice40"), "chip.v": chip, "board.v": BOARD}, "board", uart.BRIDGE.header
+    )
+    board = VirtualBoard(program, uart.arguments(build.clock_hz, build.baud, bridge_error))
     board.transfer(START_UP)
     patience = 0.1 if bridge_error else PATIENCE_SECONDS
-    with serial_port(board) as name, open_port(name, build.baud, patience) as port:
-        accelerator = Accelerator(build.deployment, build.clock_hz, port)
+    with uart.open_line(board, build.baud, patience) as line:
+        accelerator = Accelerator(build.deployment, build.clock_hz, line)
         return accelerator.predict(data), accelerator.faults
 
 
@@ -109,7 +111,7 @@ def test_an_ice40_bitstream_has_the_reported_clock_and_baud_rate(unpacked_ice40)
     step = 0
     for bit, (x, y, cell) in baud_luts(build).items():
         step |= int(re.search(rf"LUT +{x} +{y} +{cell[2:]} \*/ 1'b(.);", chip)[1]) << bit
-    assert step == baud_step(mhz * 1e6, build.facts["baud"])
+    assert step == Uart().settings(mhz * 1e6, build.facts["baud"])
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +135,7 @@ def test_an_ecp5_bitstream_has_the_reported_clock_and_baud_rate(unpacked_ecp5):
         table = re.search(rf"{cell}.INIT ([01]+)", tiles[f"R{y}C{x}"])
         assert not table or table[1] == "0" * 16
         step |= (not table) << bit
-    assert step == baud_step(mhz * 1e6, build.facts["baud"])
+    assert step == Uart().settings(mhz * 1e6, build.facts["baud"])
 
 
 def test_an_ecp5_bitstream_keeps_its_block_rams_within_their_limit(unpacked_ecp5):

@@ -10,7 +10,7 @@ from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.flow.clocking import fastest_clock, pll_of
 from xnorforge.boards.flow.options import read_margin
 from xnorforge.boards.flow.shell import reset_after
-from xnorforge.boards.protocol import choose_baud
+from xnorforge.boards.transports.uart import Uart
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
@@ -28,7 +28,7 @@ def test_the_clock_is_legal_and_just_under_fmax(board):
         assert lowest <= vco <= 2 * lowest
         assert clock.mhz == pytest.approx(vco / divider)
         assert 0.975 * fmax < clock.mhz <= fmax
-        assert choose_baud(clock.hz, board.bauds) in board.bauds
+        assert Uart().choose_baud(clock.hz, board.bauds) in board.bauds
 
 
 @pytest.mark.parametrize(

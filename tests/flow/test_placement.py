@@ -77,8 +77,8 @@ def test_an_array_is_found_by_its_names_and_laid_out_in_rows_and_columns(packed)
 
     assert x[among("_pe0")].max() < x[among("_pe1")].min() < x[among("_pe2")].min()
     assert y[among("lane0_pe")].max() < y[among("lane1_pe")].min()
-    assert np.isnan(x[among("baud_bit")]).all()
-    assert among("baud_bit").any()
+    assert np.isnan(x[among("setting_bit")]).all()
+    assert among("setting_bit").any()
 
 
 def test_the_arrays_of_several_stages_lie_side_by_side_each_as_its_own_grid():

@@ -1,4 +1,4 @@
-"""Small designs on the virtual board, behind a port that can damage what it carries."""
+"""Small designs on the virtual board, behind a line that can damage what it carries."""
 
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -10,32 +10,45 @@ from amaranth.lib import wiring
 from bench.designs import random_codes, random_network
 from xnorforge.boards.deployment import Deployment, layout_of
 from xnorforge.boards.host.accelerator import Accelerator
+from xnorforge.boards.host.line import Line
 from xnorforge.boards.manifest import VERILOG, VERILOG_TOP
 from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine, Streamed, Unrolled
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.format import ESCAPE
 from xnorforge.hw.link.link import Link
-from xnorforge.sim.virtual import VirtualBoard, compile_board
+from xnorforge.hw.link.uart import BITS_PER_BYTE, Uart
+from xnorforge.sim.virtual import uart
+from xnorforge.sim.virtual.board import VirtualBoard, compile_board
 
 BAUD = 12_000_000
 CLOCK_HZ = 62_250_000
 
 CASES = {
-    "small": (random_network((21, 8, 5)), Plan("up5k", "engine", 8, 2, 2)),
+    "small": (random_network((21, 8, 5)), Plan("up5k", (Engine(layers=2, simd=8, pe=2, lanes=2),))),
     "reloadable": (
         random_network((12, 6, 4), "scaled class"),
-        Plan("up5k", "engine", 4, 2, reloadable=True),
+        Plan("up5k", (Engine(layers=2, simd=4, pe=2),), reloadable=True),
     ),
-    "slow": (random_network((15, 120, 40, 3)), Plan("up5k", "engine", 2)),
+    "slow": (random_network((15, 120, 40, 3)), Plan("up5k", (Engine(layers=3, simd=2),))),
     "values": (
         random_network((7, 8, 5), "values", bits=3, signed=True),
-        Plan("up5k", "streamed", 2),
+        Plan("up5k", (Streamed(simd=2), Unrolled())),
     ),
-    "wide": (random_network((70, 40), "bits"), Plan("up5k", "unrolled", 70)),
+    "wide": (random_network((70, 40), "bits"), Plan("up5k", (Unrolled(),))),
+    # These two take a byte in every clock: beats that end inside bytes, and a byte for a byte.
+    "quick": (random_network((61, 6, 4)), Plan("up5k", (Streamed(simd=14), Unrolled()))),
+    "tiny": (random_network((7, 6), "bits"), Plan("up5k", (Unrolled(),))),
 }
+
+FAULTS = [
+    *((kind, way) for kind in ("drop", "flip", "insert") for way in ("out", "back")),
+    ("reset", "out"),
+    ("kill", "out"),
+]
 
 OTHER_WEIGHTS = replace(CASES["reloadable"][0], layers=random_network((12, 6, 4), seed=1).layers)
 
@@ -56,7 +69,7 @@ def verilog(case):
 
 @cache
 def program(case):
-    return compile_board({VERILOG: verilog(case)}, VERILOG_TOP)
+    return compile_board({VERILOG: verilog(case)}, VERILOG_TOP, uart.BRIDGE.header)
 
 
 def data_for(case, samples, seed=0):
@@ -86,39 +99,31 @@ class Throttled(wiring.Component):
 
 def program_with_core(case, core):
     """A board that claims to be `case`, with another core in it."""
-    link = Link(core, layout_of(design(case)), FABRICS[None])
-    return compile_board({VERILOG: to_verilog(link, VERILOG_TOP)}, VERILOG_TOP)
+    link = Link(Uart(), core, layout_of(design(case)), FABRICS[None])
+    return compile_board({VERILOG: to_verilog(link, VERILOG_TOP)}, VERILOG_TOP, uart.BRIDGE.header)
 
 
 class Killed(BaseException):
     """The host's process ends here."""
 
 
-class Line:
-    """A serial port in step with the simulator, so that a read times out without any waiting.
+class DirectLine(Line):
+    """A line in step with the simulator, so that a read times out without any waiting.
 
     `faults` maps ("out" or "back", a byte's number) to "drop", "flip", "insert", "escape" (which
     inserts one), "reset" or "kill".
     """
 
-    name, timeout = "the test line", 600
+    name, patience = "the test line", 600
 
-    def __init__(self, board, baudrate, rng=None):
-        self.board, self.baudrate, self.rng = board, baudrate, rng
+    def __init__(self, board, bytes_per_second, rng=None):
+        self.board, self.bytes_per_second, self.rng = board, bytes_per_second, rng
         self.unread = bytearray()
         self.faults, self.counts = {}, {"out": 0, "back": 0}
 
-    @property
-    def in_waiting(self):
-        return len(self.unread)
-
-    def read(self, size):
-        data = bytes(self.unread[:size])
-        del self.unread[:size]
+    def read(self, wait):
+        data, self.unread = bytes(self.unread), bytearray()
         return data
-
-    def reset_output_buffer(self):
-        pass
 
     def write(self, data):
         for piece in self.damaged("out", data):
@@ -150,11 +155,11 @@ class Line:
 
 
 def new_host(board):
-    return Accelerator(board._built, board.clock_hz, board.port)
+    return Accelerator(board._built, board.clock_hz, board.line)
 
 
 @contextmanager
 def running(case, simulator=None, clock_hz=CLOCK_HZ, baud=BAUD, bridge_error=0, rng=None):
-    board = VirtualBoard(simulator or program(case), clock_hz, baud, bridge_error)
+    board = VirtualBoard(simulator or program(case), uart.arguments(clock_hz, baud, bridge_error))
     with closing(board):
-        yield Accelerator(deployment(case), clock_hz, Line(board, baud, rng))
+        yield Accelerator(deployment(case), clock_hz, DirectLine(board, baud / BITS_PER_BYTE, rng))

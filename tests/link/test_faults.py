@@ -7,15 +7,10 @@ import numpy as np
 import pytest
 
 from tests.link import bench
+from tests.link.bench import FAULTS
 from xnorforge.base.errors import ToolError
 from xnorforge.boards.host import pacing, session
 from xnorforge.model import golden
-
-FAULTS = [
-    *((kind, way) for kind in ("drop", "flip", "insert") for way in ("out", "back")),
-    ("reset", "out"),
-    ("kill", "out"),
-]
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +33,7 @@ def answers_of_a_surviving_host(board, data):
 def test_every_single_fault_is_recovered_from(case, count):
     rng, struck, noticed = np.random.default_rng(count), Counter(), 0
     with bench.running(case, rng=rng) as board:
-        line = board.port
+        line = board.line
         for trial in range(count):
             kind, way = FAULTS[trial % len(FAULTS)]
             line.plant(kind, way, int(rng.integers(300 if way == "out" else 120)))
@@ -64,8 +59,8 @@ def test_commands_and_data_never_pass_for_each_other(kind):
         expected = golden.predict(board.network, data)
         board.predict(data[:1])
         for place in range(200):
-            board.port.plant(kind, "out", place)
-            while board.port.faults:
+            board.line.plant(kind, "out", place)
+            while board.line.faults:
                 np.testing.assert_array_equal(board.predict(data), expected)
 
 
@@ -73,9 +68,9 @@ def test_a_very_noisy_line_gives_the_right_answers_or_an_error():
     rng, outcomes = np.random.default_rng(0), Counter()
     with bench.running("small", rng=rng) as board:
         for trial in range(60):
-            board.port.faults.clear()
+            board.line.faults.clear()
             for _ in range(rng.integers(2, 30)):
-                board.port.plant(*FAULTS[rng.integers(len(FAULTS) - 1)], int(rng.integers(1500)))
+                board.line.plant(*FAULTS[rng.integers(len(FAULTS) - 1)], int(rng.integers(1500)))
             data = bench.data_for("small", 40, trial)
             try:
                 answers = board.predict(data)
@@ -93,16 +88,16 @@ def test_a_reset_between_frames_does_not_shift_the_answers():
     data = bench.data_for("slow", 4)
     with bench.running("slow") as board:
         board.predict(data[:1])
-        write, frames = board.port.write, []
+        write, frames = board.line.write, []
 
         def reset_after_the_first_frame(frame):
             write(frame)
             frames.append(frame)
             if len(frames) == 1:
-                board.port.board.reset()
+                board.line.board.reset()
                 write(b"\xff" * 4)
 
-        board.port.write = reset_after_the_first_frame
+        board.line.write = reset_after_the_first_frame
         np.testing.assert_array_equal(board.predict(data), golden.predict(board.network, data))
         assert board.faults == 1
 
@@ -111,7 +106,7 @@ def test_faults_do_not_fail_the_self_test():
     rng = np.random.default_rng(0)
     with bench.running("values", rng=rng) as board:
         for kind, way in FAULTS[:-1] * 3:
-            board.port.plant(kind, way, int(rng.integers(350 if way == "out" else 40)))
-            while board.port.faults:
+            board.line.plant(kind, way, int(rng.integers(350 if way == "out" else 40)))
+            while board.line.faults:
                 assert board.self_test().passed
         assert board.faults > 10

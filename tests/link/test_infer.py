@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,7 +21,8 @@ from xnorforge.boards.host import serial_ports
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.manifest import Build, write_build
 from xnorforge.model import golden, native
-from xnorforge.sim.virtual import VirtualBoard, serial_port
+from xnorforge.sim.virtual import uart
+from xnorforge.sim.virtual.board import VirtualBoard
 from xnorforge.tools.cli import main
 from xnorforge.tools.connection import connect
 
@@ -38,9 +39,13 @@ def folder(tmp_path):
     return tmp_path
 
 
+def new_simulator():
+    return VirtualBoard(bench.program("reloadable"), uart.arguments(bench.CLOCK_HZ, bench.BAUD))
+
+
 @pytest.fixture
 def port():
-    with serial_port(VirtualBoard(bench.program("reloadable"), bench.CLOCK_HZ, bench.BAUD)) as name:
+    with uart.serial_port(new_simulator()) as name:
         yield name
 
 
@@ -111,10 +116,10 @@ def test_a_port_has_one_user_at_a_time(folder, port):
 HOST_THAT_DIES = """
 import os, signal, sys, numpy, xnorforge.tools.connection as connection
 board = connection.connect(sys.argv[1], sys.argv[2])
-board.port.timeout = 600
-data, write = numpy.load(sys.argv[1] + "/x.npy"), board.port.write
+board.line.patience = 600
+data, write = numpy.load(sys.argv[1] + "/x.npy"), board.line.write
 board.predict(data[:1])
-board.port.write = lambda frame: (write(frame[:1001]), os.kill(os.getpid(), signal.SIGKILL))
+board.line.write = lambda frame: (write(frame[:1001]), os.kill(os.getpid(), signal.SIGKILL))
 board.predict(data[::-1])
 """
 
@@ -123,13 +128,13 @@ def test_after_a_host_is_killed_in_mid_frame(folder, port):
     dead = subprocess.run([sys.executable, "-c", HOST_THAT_DIES, folder, port])
     assert dead.returncode == -signal.SIGKILL
     with connect(folder, port) as board:
-        board.port.timeout = 600
+        board.line.patience = 600
         np.testing.assert_array_equal(board.predict(DATA), golden.predict(NETWORK, DATA))
 
 
 def test_a_board_that_is_unplugged():
-    simulator = VirtualBoard(bench.program("reloadable"), bench.CLOCK_HZ, bench.BAUD)
-    with serial_port(simulator) as name, serial_ports.open_port(name, bench.BAUD, 600) as line:
+    simulator = new_simulator()
+    with uart.open_line(simulator, bench.BAUD) as line:
         board = Accelerator(bench.deployment("reloadable"), bench.CLOCK_HZ, line)
         board.predict(DATA[:1])
         simulator.stop()
@@ -146,7 +151,7 @@ def other_device(chatter):
         while not done.wait(0.005):
             os.write(ours, chatter)
 
-    with serial_ports.open_port(os.ttyname(theirs), bench.BAUD, patience=0.05) as line:
+    with closing(serial_ports.SerialLine(os.ttyname(theirs), bench.BAUD, patience=0.05)) as line:
         talker = threading.Thread(target=talk)
         talker.start()
         try:
@@ -230,7 +235,7 @@ def test_a_rate_that_the_host_refuses_names_the_remedy(monkeypatch):
 
     monkeypatch.setattr(serial_ports.serial, "Serial", refuse)
     with pytest.raises(ToolError, match="build again with --baud 3000000"):
-        serial_ports.open_port("port", 12_000_000)
+        serial_ports.SerialLine("port", 12_000_000)
 
 
 def test_discovery_does_not_guess(monkeypatch):

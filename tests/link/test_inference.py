@@ -11,9 +11,13 @@ from xnorforge.base.errors import CheckError, ToolError
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host import selftest, session
 from xnorforge.boards.host.accelerator import Accelerator
-from xnorforge.boards.protocol import BITS_PER_BYTE, choose_baud, link_rate
+from xnorforge.boards.host.payloads import link_rate
+from xnorforge.boards.transports.uart import Uart
 from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Engine
 from xnorforge.hw.link.format import ESCAPE
+from xnorforge.hw.link.uart import BITS_PER_BYTE
 from xnorforge.model import golden
 
 PERIOD = 90
@@ -51,7 +55,7 @@ def test_answers_and_self_test(case):
 )
 def test_real_clocks_and_rates_with_a_bridge_that_is_off(clock_mhz, bauds, bridge_error):
     clock_hz = clock_mhz * 1e6
-    baud = choose_baud(clock_hz, bauds)
+    baud = Uart().choose_baud(clock_hz, bauds)
     data = bench.data_for("values", 300 if baud > 3_000_000 else 4)
     with bench.running("values", None, clock_hz, baud, bridge_error) as board:
         np.testing.assert_array_equal(board.predict(data), golden.predict(board.network, data))
@@ -60,21 +64,24 @@ def test_real_clocks_and_rates_with_a_bridge_that_is_off(clock_mhz, bauds, bridg
 
 @pytest.mark.parametrize("case", ["small", "values", "wide"])
 def test_the_line_is_nine_tenths_payload(case):
-    """Simulated time passes only as bytes are sent, so their number is the time taken."""
     samples = 4000
     with bench.running(case) as board:
         board.predict(bench.data_for(case, samples))
-        seconds = board.port.counts["out"] * BITS_PER_BYTE / bench.BAUD
-        assert samples / seconds >= 0.9 * link_rate(board.deployment.ports, bench.BAUD)
+        seconds = board.line.board.clocks / bench.CLOCK_HZ
+        limit = link_rate(board.deployment.ports, bench.BAUD / BITS_PER_BYTE)
+        assert 0.9 * limit <= samples / seconds <= limit
 
 
 def test_requests_run_a_window_ahead_of_reports_and_no_further(monkeypatch):
     """The bridge here holds replies back until the host has to wait for them."""
     window = 10_000
     monkeypatch.setattr(session, "WINDOW_SECONDS", window * BITS_PER_BYTE / bench.BAUD)
-    monkeypatch.setattr(bench.Line, "in_waiting", 0)
+    read = bench.DirectLine.read
+    monkeypatch.setattr(
+        bench.DirectLine, "read", lambda line, wait: read(line, wait) if wait else b""
+    )
     with bench.running("small") as board:
-        line, data, sent = board.port, bench.data_for("small", 8000), []
+        line, data, sent = board.line, bench.data_for("small", 8000), []
         answers = board.predict(data, lambda count: sent.append(line.counts["out"]))
         np.testing.assert_array_equal(answers, golden.predict(board.network, data))
         assert window < sent[0] < 1.5 * window < sent[-1]
@@ -85,7 +92,7 @@ def test_samples_made_of_the_escape_byte():
     data[:, :16] = np.tile(np.unpackbits(np.uint8(ESCAPE)), 2)
     with bench.running("small") as board:
         np.testing.assert_array_equal(board.predict(data), golden.predict(board.network, data))
-        assert board.port.counts["out"] > 5 * len(data)
+        assert board.line.counts["out"] > 5 * len(data)
         assert board.faults == 0
 
 
@@ -127,14 +134,14 @@ def test_the_self_test_catches_one_wrong_weight():
     "design",
     [
         compile_network(random_network((21, 8, 5), seed=1), bench.CASES["small"][1]),
-        compile_network(bench.CASES["small"][0], replace(bench.CASES["small"][1], simd=4)),
+        compile_network(bench.CASES["small"][0], Plan("up5k", (Engine(layers=2, simd=4),))),
         compile_network(bench.CASES["small"][0], bench.CASES["reloadable"][1]),
     ],
     ids=["other weights", "other beats", "other report"],
 )
 def test_the_wrong_bitstream_is_refused(design):
     with bench.running("small") as board:
-        wrong = Accelerator(Deployment.of(design), bench.CLOCK_HZ, board.port)
+        wrong = Accelerator(Deployment.of(design), bench.CLOCK_HZ, board.line)
         with pytest.raises(CheckError, match=r"runs the design .*xnorforge flash"):
             wrong.predict(bench.data_for("small", 3))
 

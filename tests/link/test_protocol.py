@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.host.frames import Request, escape
-from xnorforge.boards.protocol import allowed_bauds, choose_baud
+from xnorforge.boards.transports import TRANSPORTS
 from xnorforge.hw.link.format import Layout, Mode
 
+UART = TRANSPORTS["uart"]
 FT2232H = [3_000_000, 12_000_000, 6_000_000]
 
 
@@ -39,25 +40,25 @@ def test_the_frame_in_the_docs():
     ("clock_mhz", "baud"), [(90, 12_000_000), (60, 12_000_000), (59, 6_000_000), (16, 3_000_000)]
 )
 def test_the_highest_rate_is_chosen(clock_mhz, baud):
-    assert choose_baud(clock_mhz * 1e6, FT2232H) == baud
+    assert UART.choose_baud(clock_mhz * 1e6, FT2232H) == baud
 
 
 @pytest.mark.parametrize(("clock_mhz", "bauds"), [(12, FT2232H), (250, [9600])])
 def test_rates_out_of_reach(clock_mhz, bauds):
     with pytest.raises(CheckError, match="none of the baud rates"):
-        choose_baud(clock_mhz * 1e6, bauds)
+        UART.choose_baud(clock_mhz * 1e6, bauds)
 
 
 @pytest.mark.parametrize(("host", "fastest"), [("linux", 12_000_000), ("darwin", 3_000_000)])
 def test_the_default_rate_is_one_that_the_host_can_open(monkeypatch, host, fastest):
     monkeypatch.setattr(sys, "platform", host)
-    assert max(allowed_bauds(BOARDS["icebreaker"])) == fastest
-    assert allowed_bauds(BOARDS["icebreaker"], 12_000_000) == (12_000_000,)
+    assert max(UART.allowed_bauds(BOARDS["icebreaker"])) == fastest
+    assert UART.allowed_bauds(BOARDS["icebreaker"], 12_000_000) == (12_000_000,)
 
 
 @pytest.mark.parametrize(("board", "baud"), [("ulx3s-25f", 921_600), ("colorlight-i5", 2_000_000)])
 def test_a_rate_that_the_bridge_may_make_is_allowed(board, baud):
-    assert allowed_bauds(BOARDS[board], baud) == (baud,)
+    assert UART.allowed_bauds(BOARDS[board], baud) == (baud,)
 
 
 @pytest.mark.parametrize(
@@ -65,4 +66,4 @@ def test_a_rate_that_the_bridge_may_make_is_allowed(board, baud):
 )
 def test_a_rate_that_it_cannot_is_refused(board, baud):
     with pytest.raises(InputError, match=f"--baud is {baud}, but {board} takes"):
-        allowed_bauds(BOARDS[board], baud)
+        UART.allowed_bauds(BOARDS[board], baud)

@@ -28,7 +28,7 @@ def assert_computes(board, network):
 
 def test_weights_are_loaded_only_when_the_board_lacks_them(board, caplog):
     assert_computes(board, OWN)
-    board.port.board.reset()
+    board.line.board.reset()
     assert_computes(bench.new_host(board), OWN)
     assert caplog.text.count("loading") == 1
 
@@ -50,7 +50,7 @@ def test_a_load_that_goes_wrong_is_never_used(board, caplog, kind, wanted):
         board = bench.new_host(board)
         assert_computes(board, OWN)
         caplog.clear()
-        board.port.plant(kind, "out", after)
+        board.line.plant(kind, "out", after)
         try:
             board.load(NEW)
         except bench.Killed:

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from xnorforge.base.errors import InputError
 from xnorforge.boards.host.accelerator import Accelerator
+from xnorforge.boards.host.payloads import link_rate
 from xnorforge.boards.manifest import Build, read_build
-from xnorforge.boards.protocol import link_rate
 from xnorforge.model.data import Samples
 from xnorforge.model.importers import load_model
 from xnorforge.model.network import Network
@@ -89,8 +89,8 @@ def answer(board: Accelerator, samples: Samples, args: argparse.Namespace) -> Ou
     seconds = time.monotonic() - started
 
     scored = report_answers(args, board.network, samples, answers)
-    limit = link_rate(board.deployment.ports, board.port.baudrate)
-    where = "the virtual board" if args.port == VIRTUAL else board.port.name
+    limit = link_rate(board.deployment.ports, board.line.bytes_per_second)
+    where = "the virtual board" if args.port == VIRTUAL else board.line.name
     speed = f"{seconds:.2f} s on {where}; a real line carries {limit:,.0f} samples a second"
     facts = scored.facts | {"seconds": seconds, "link_inferences_per_second": limit}
     return Outcome(facts, f"{scored.text}\n{speed}")

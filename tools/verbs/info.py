@@ -9,7 +9,8 @@ from xnorforge.boards.catalog import BOARDS, find_board
 from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.flow.clocking import fastest_clock
 from xnorforge.boards.flow.options import MARGIN
-from xnorforge.boards.protocol import allowed_bauds, link_rate
+from xnorforge.boards.host.payloads import link_rate
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
 from xnorforge.compiler.estimate import estimate
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
@@ -99,7 +100,9 @@ def fit(network: Network, board: Board, outline: Outline | CheckError) -> dict[s
         return {"fits": False, "reason": str(outline)}
     clock = fastest_clock(board, outline, board.device.clock_mhz, MARGIN)
     rate = clock.hz / outline.cycles_per_inference
-    link = link_rate(Ports.of(network, 1), max(allowed_bauds(board)))
+    transport = TRANSPORTS[DEFAULT_TRANSPORT]
+    fastest = transport.bytes_per_second(max(transport.allowed_bauds(board)))
+    link = link_rate(Ports.of(network, 1), fastest)
     return {
         "fits": True,
         "plan": str(outline.plan),

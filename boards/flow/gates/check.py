@@ -1,16 +1,18 @@
 """Holding the netlist that a bitstream is written from against the golden model."""
 
+from collections.abc import Callable
 from typing import Any
 
 from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.flow.gates.line import SimulatedLine
+from xnorforge.boards.flow.gates.line import NetlistLine, RoutedChip
+from xnorforge.boards.flow.gates.uart import UartLine
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.session import Session
 from xnorforge.compiler.export.vectors import varied_codes
-from xnorforge.hw.link.format import FEWEST_CLOCKS_PER_BIT
 from xnorforge.model.golden import evaluate
 
+LINES: dict[str, Callable[[RoutedChip, float, float], NetlistLine]] = {"uart": UartLine}
 # More samples meet more faults, and a large design pays for each in seconds.
 MOST_SAMPLES, FEWEST_SAMPLES = 48, 8
 # Cells times clocks, for all the samples: some seconds of simulation.
@@ -18,13 +20,19 @@ MOST_WORK = 400_000_000
 
 
 def check_netlist(
-    module: dict[str, Any], family: str, deployment: Deployment, clock_hz: float, baud: int
+    module: dict[str, Any],
+    family: str,
+    deployment: Deployment,
+    clock_hz: float,
+    transport: str,
+    baud: int,
 ) -> int:
     """Run the self-test and some samples through the pins. Gives the number of answers checked."""
     affordable = MOST_WORK // (len(module["cells"]) * deployment.latency_cycles)
     samples = max(FEWEST_SAMPLES, min(MOST_SAMPLES, affordable))
     try:
-        return _check(SimulatedLine(module, family, clock_hz, baud), deployment, clock_hz, samples)
+        line = LINES[transport](RoutedChip(module, family), clock_hz, baud)
+        return _check(line, deployment, clock_hz, samples)
     except XnorforgeError as error:
         raise CheckError(
             f"the routed netlist does not work in simulation: {error.__cause__ or error}. "
@@ -33,10 +41,10 @@ def check_netlist(
         ) from error
 
 
-def _check(line: SimulatedLine, deployment: Deployment, clock_hz: float, count: int) -> int:
+def _check(line: NetlistLine, deployment: Deployment, clock_hz: float, count: int) -> int:
     Session(line, deployment.layout).restart()
     # At the real rate, nearly every clock would only wait for the line.
-    line.force_baud(clock_hz / FEWEST_CLOCKS_PER_BIT)
+    line.hurry()
     board = Accelerator(deployment, clock_hz, line)
     test = board.self_test()
     if not test.passed:

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from xnorforge.boards.catalog.board import BoardPin
 from xnorforge.boards.flow.families.ice40 import bitstream, clocks, gates, passes, placement
-from xnorforge.boards.flow.family import BoardPin, FlowFamily, LutCell
+from xnorforge.boards.flow.family import FlowFamily, LutCell
 
 # More time tries more seeds, and keeps the user waiting.
 BUDGET_SECONDS = 540
