@@ -18,6 +18,8 @@ from xnorforge.model.network import Network
 
 MOST_TIMED_ANSWERS = 1024
 MOST_TIMED_CLOCKS = 1 << 15  # `build` simulates them all
+# The self-test lets these go by after the timing has settled, and as many lone answers.
+SPARE_BATCHES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,7 @@ def layout_of(design: Design) -> Layout:
         ports.codes,
         ports.output_width,
         loads_weights=design.plan.loads_weights,
-        warm_up_answers=4 * batch + 4,
+        warm_up_answers=design.outline.settling + SPARE_BATCHES * (batch + 1),
         timed_answers=batch * max(1, answers // batch),
     )
 

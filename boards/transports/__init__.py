@@ -1,4 +1,4 @@
-"""The ways to reach a board. docs/link.md says how to add one."""
+"""The ways to reach a board. docs/extending.md says how to add one."""
 
 from xnorforge.boards.transports.transport import Transport
 from xnorforge.boards.transports.uart import Uart

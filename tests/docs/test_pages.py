@@ -33,6 +33,7 @@ RUN = [
     "ci.md",
     "python.md",
     "importers.md",
+    "architecture.md",
 ]
 BLOCK = re.compile(r"^(<!-- not run: .+? -->\n)?```(\w+)\n(.*?)^```$", re.M | re.S)
 

@@ -7,7 +7,7 @@ from functools import cache
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
-from bench.designs import random_codes, random_network
+from bench.designs import TERNARY, random_codes, random_network
 from xnorforge.boards.deployment import Deployment, layout_of
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.line import Line
@@ -39,6 +39,15 @@ CASES = {
         Plan("up5k", (Streamed(simd=2), Unrolled())),
     ),
     "wide": (random_network((70, 40), "bits"), Plan("up5k", (Unrolled(),))),
+    # Two engines with levels between them, which one image fills.
+    "joined": (
+        random_network((13, 7, 6, 4), weight_bits=2, levels=TERNARY),
+        Plan(
+            "up5k",
+            (Engine(simd=4, pe=3, lanes=2), Engine(layers=2, simd=4, pe=2, lanes=3)),
+            reloadable=True,
+        ),
+    ),
     # These two take a byte in every clock: beats that end inside bytes, and a byte for a byte.
     "quick": (random_network((61, 6, 4)), Plan("up5k", (Streamed(simd=14), Unrolled()))),
     "tiny": (random_network((7, 6), "bits"), Plan("up5k", (Unrolled(),))),
