@@ -101,14 +101,14 @@ def fit_rows() -> Iterator[Row]:
     """The factors for each family's `own_flow`."""
     cases = [*_full_designs(False), *islice(designs(0, False), FITTED_DESIGNS)]
     outlines = [core.design.outline for _, core in cases]
-    counted = [(estimate.parts(outline), estimate.link_cells(outline)) for outline in outlines]
+    counted = [(estimate.tally(outline), estimate.link_cells(outline)) for outline in outlines]
     return _fit(counted, list(side_by_side(compare_board, cases)))
 
 
 def stock_fit_rows() -> Iterator[Row]:
     """The factors for each family's `stock_flow`."""
     cases = [*_full_designs(True), *islice(designs(0, True), FITTED_STOCK_DESIGNS)]
-    counted = [(stock_cost.parts(core.design.outline, core.shape), 0) for _, core in cases]
+    counted = [(stock_cost.tally(core.design.outline, core.shape), 0) for _, core in cases]
     return _fit(counted, list(side_by_side(compare_stock, cases)))
 
 

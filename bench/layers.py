@@ -76,10 +76,10 @@ def _folded(device: Device, folding: tuple[int, int], design: str) -> Row:
     fabric = FABRICS[device.family]
     if design == "textbook":
         leaves = LEAVES[device.family]
-        array: Any = TextbookArray(simd, pe, ACCUMULATOR, pipelining.level_budget, fabric, leaves)
+        array: Any = TextbookArray(simd, pe, ACCUMULATOR, pipelining.rank_budget, fabric, leaves)
     else:
         columns = (Column(ACCUMULATOR, False),) * pe
-        shape = ArrayShape(simd, 1, columns, pipelining.level_budget, 0, 0)
+        shape = ArrayShape(simd, 1, columns, pipelining.rank_budget, 0, 0)
         array = Array(shape, fabric)
     m.submodules.array = array
     random = np.random.default_rng(0)

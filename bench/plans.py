@@ -9,8 +9,8 @@ from xnorforge.compiler.lowering import Affine, lower
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Stage, Streamed, Unrolled
 
-# How a design begins. A chain goes on with stages of any kind.
-FORMS = ("engine", "chain", "streamed", "engine", "unrolled", "chain", "engine")
+# How a design begins. A joined one has stages of any kind.
+FORMS = ("engine", "joined", "streamed", "engine", "unrolled", "joined", "engine")
 
 
 def random_design(seed: int, small: bool = False) -> Design:
@@ -39,7 +39,7 @@ def _random_stages(
     stages: list[Stage] = []
     while layers:
         kind, count = "unrolled" if stages else form, len(layers)
-        if form == "chain":
+        if form == "joined":
             kind = draw.choice(["engine", "engine", "streamed", "unrolled"])
             count = draw.randint(1, count - (not stages))
         simd = 2 * draw.randint(1, most_pairs)
@@ -64,5 +64,5 @@ def _random_engine(draw: random.Random, layers: Sequence[Affine], simd: int) -> 
         head_pe=head_width * head_drain,
         drain=max(-(-pe // simd), draw.choice([1, draw.randint(1, pe)])),
         head_drain=head_drain,
-        adds_sums=any(layer.code.has_sum for layer in layers) and draw.random() < 0.7,
+        adds_sums=any(layer.format.has_sum for layer in layers) and draw.random() < 0.7,
     )

@@ -61,12 +61,12 @@ class TextbookArray(wiring.Component):
     """The ports of `hw.array.Array` with one lane. Biases must stand throughout a pass."""
 
     def __init__(
-        self, simd: int, pe: int, width: int, level_budget: int, fabric: Fabric, leaves: Leaves
+        self, simd: int, pe: int, width: int, rank_budget: int, fabric: Fabric, leaves: Leaves
     ) -> None:
         self.simd, self.fabric, self.leaves = simd, fabric, leaves
         # A tree's last adder serves the pair identity, and is left out. With a multiple of four
         # bits, one would be its carry.
-        self.tree = tree_shape(simd + (simd % 4 == 0), level_budget)
+        self.tree = tree_shape(simd + (simd % 4 == 0), rank_budget)
         self.count_latency = 1 + self.tree.latency_to_extra
         super().__init__(
             {
@@ -103,5 +103,5 @@ class TextbookArray(wiring.Component):
         terms: list[Value] = [Cat(count) for count in zip(*digits, strict=True)]
         matches = self.fabric.bitwise(m, xnor, *synapses.pick(m, order[in_leaves:]))
         carries = Cat(delay(m, matches), Const(0, 1))
-        count = Trees(m, self.fabric, tree).add_up(terms, carries, tree.levels[:-1], [])
+        count = Trees(m, self.fabric, tree).add_up(terms, carries, tree.ranks[:-1], [])
         return count[: simd.bit_length()]

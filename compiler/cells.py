@@ -11,8 +11,8 @@ from xnorforge.hw.gearbox import Gears
 from xnorforge.hw.popcount import TreeShape
 from xnorforge.hw.readout import QUICK_ROUND, Readout, rounds
 
-#: Cells by the part of a design that they are in, before a family's factors correct each part.
-Parts = dict[str, float]
+#: Cells under a few headings, each of which a family corrects by a factor.
+Tally = dict[str, float]
 #: The counters of a FIFO or a gearbox.
 COUNTER_CELLS = 40
 #: Cells for each bit that a gearbox may offer, if it has a choice.
@@ -35,7 +35,7 @@ class StockCounts:
 @cache
 def adder_cells(tree: TreeShape, family: Family) -> float:
     """A tree above its full adders."""
-    return sum(family.adder_cells(level) for level in tree.levels)
+    return sum(family.adder_cells(rank) for rank in tree.ranks)
 
 
 def count_cells(tree: TreeShape, family: Family) -> float:
@@ -46,7 +46,7 @@ def array_cells(array: ArrayShape, family: Family) -> float:
     accumulators = sum(map(family.accumulator_cells, array.columns))
     # The count of unequal pairs is one more tree, without the last adder.
     counts = (len(array.columns) + 1) * count_cells(array.tree, family)
-    return array.lanes * (counts - array.tree.levels[-1].widths[0] + accumulators)
+    return array.lanes * (counts - array.tree.ranks[-1].widths[0] + accumulators)
 
 
 @cache
@@ -71,14 +71,14 @@ def answer_cells(readout: Readout, family: Family) -> float:
 def gearbox_cells(gears: Gears, family: Family) -> float:
     if not gears.shifts:
         return 0
-    offered = sum(min(level, gears.sink) for level in set(gears.levels))
-    choosing = CHOICE_CELLS * offered * (len(set(gears.levels)) > 1)
-    return COUNTER_CELLS + max(gears.levels) * family.register_cells + choosing
+    offered = sum(min(bits, gears.sink) for bits in set(gears.backlogs))
+    choosing = CHOICE_CELLS * offered * (len(set(gears.backlogs)) > 1)
+    return COUNTER_CELLS + max(gears.backlogs) * family.register_cells + choosing
 
 
 def tree_chains(tree: TreeShape, family: Family) -> int:
     longest = FABRICS[family.name].longest_chain
-    return sum(len(list(chains(level.widths, longest))) for level in tree.levels)
+    return sum(len(list(chains(rank.widths, longest))) for rank in tree.ranks)
 
 
 def array_chains(array: ArrayShape, family: Family) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from xnorforge.compiler.cells import Parts, gearbox_cells
+from xnorforge.compiler.cells import Tally, gearbox_cells
 from xnorforge.compiler.memories import memory_cells
 from xnorforge.compiler.outline import Outline
 from xnorforge.hw.link.format import GENERATOR_TAPS
@@ -26,11 +26,11 @@ def estimate(outline: Outline) -> Estimate:
 
 
 def core_cells(outline: Outline) -> float:
-    return corrected(parts(outline), outline.family.own_flow.factors)
+    return corrected(tally(outline), outline.family.own_flow.factors)
 
 
-def corrected(counted: Parts, factors: Mapping[str, float]) -> float:
-    return sum(cells * factors[part] for part, cells in counted.items())
+def corrected(counted: Tally, factors: Mapping[str, float]) -> float:
+    return sum(cells * factors[heading] for heading, cells in counted.items())
 
 
 def link_cells(outline: Outline) -> int:
@@ -40,18 +40,18 @@ def link_cells(outline: Outline) -> int:
     return outline.family.link_cells + ports + WEIGHTS_CRC_CELLS * outline.plan.loads_weights
 
 
-def parts(outline: Outline) -> Parts:
+def tally(outline: Outline) -> Tally:
     """By a count of what the gateware asks for."""
     family = outline.family
     counted = dict.fromkeys(family.own_flow.factors, 0.0)
     for stage in outline.stages:
-        for part, cells in stage.cells(family).items():
-            counted[part] += cells
+        for heading, cells in stage.cells(family).items():
+            counted[heading] += cells
     for section in outline.sections:
         beat = outline.stages[section.start].input_width
         counted["fixed"] += QUEUE_CELLS + beat * family.register_cells
     for *_, memory, tiling in outline.memories:
-        counted[memory.part] += memory_cells(memory, tiling)
+        counted[memory.heading] += memory_cells(memory, tiling)
     counted["memories"] += sum(gearbox_cells(joint, family) for joint in outline.joints)
     counted["control"] += LOADER_CELLS * outline.plan.loads_weights
     return counted

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorforge.compiler.ports import Ports
-from xnorforge.compiler.weight_codes import Bits as Bits
-from xnorforge.compiler.weight_codes import WeightCode, codes_for
+from xnorforge.compiler.weight_formats import Bits as Bits
+from xnorforge.compiler.weight_formats import WeightFormat, formats_for
 from xnorforge.hw.readout import Readout, ReadoutKind
 from xnorforge.hw.staircase import Staircase
 from xnorforge.hw.terms import Term
@@ -33,7 +33,7 @@ class Affine:
     above that. No step of a staircase needs more than `gap_width` bits, counted in whole matches.
     """
 
-    code: WeightCode
+    format: WeightFormat
     weights: Bits
     terms: tuple[Term, ...]
     biases: Integers
@@ -61,7 +61,7 @@ class Affine:
     @cached_property
     def with_shared_sum(self) -> "Affine":
         """The same, with the sum's plane left to the terms of the lowest plane."""
-        if not self.code.has_sum:
+        if not self.format.has_sum:
             return self
         lowest = len(self.weights) - 2
         own = (term for term in self.terms if term.weight_plane <= lowest)
@@ -75,7 +75,7 @@ class _Sums(NamedTuple):
     With other weights in the same planes, they might add up to anything from 0 to `most`.
     """
 
-    code: WeightCode
+    format: WeightFormat
     weights: Bits
     terms: tuple[Term, ...]
     gain: int
@@ -88,17 +88,17 @@ class _Sums(NamedTuple):
         """Its scores are `(matrix @ x + offsets) << gain`."""
         biases, floors = (offsets << self.gain) - self.zero, (self.low << self.gain) + self.zero
         span = self.most if any_weights else int((self.high - self.low).max()) << self.gain
-        return Affine(self.code, self.weights, self.terms, biases, readout, floors, span)
+        return Affine(self.format, self.weights, self.terms, biases, readout, floors, span)
 
 
 def lower(
-    network: Network, any_weights: bool = False, codes: Sequence[WeightCode] = ()
+    network: Network, any_weights: bool = False, formats: Sequence[WeightFormat] = ()
 ) -> tuple[Affine, ...]:
     """`any_weights` sizes the scores for all weights of the same bits, not just for these.
 
-    Each layer is written in its own of `codes`, if there is one and it can be.
+    Each layer is written in its own of `formats`, if there is one and it can be.
     """
-    wanted = [list(codes[index : index + 1]) for index in range(len(network.matrices))]
+    wanted = [list(formats[index : index + 1]) for index in range(len(network.matrices))]
     inputs, head = network.input_levels, network.head
     lowered = [
         _layer(*each, any_weights) for each in zip(network.layers, inputs, wanted, strict=False)
@@ -117,20 +117,22 @@ def lower(
     return tuple(lowered)
 
 
-def _layer(layer: Layer, inputs: Levels, wanted: Sequence[WeightCode], any_weights: bool) -> Affine:
+def _layer(
+    layer: Layer, inputs: Levels, wanted: Sequence[WeightFormat], any_weights: bool
+) -> Affine:
     """With its weights negated, a score is below zero just when a neuron passes a threshold.
 
     Two's complement holds one value more below zero than above it. A row that would need another
     plane if it were negated stays as it is, and its neuron's comparisons are inverted.
     """
     weights = layer.weights.astype(np.int64) * _stretch(inputs)
-    code = next(
-        code
-        for code in (*wanted, *codes_for(weights))
-        if (code.holds(-weights) | code.holds(weights)).all()
+    form = next(
+        form
+        for form in (*wanted, *formats_for(weights))
+        if (form.holds(-weights) | form.holds(weights)).all()
     )
-    inverted = ~code.holds(-weights)[:, None]
-    sums = _split(np.where(inverted, layer.weights, -layer.weights), inputs, [code])
+    inverted = ~form.holds(-weights)[:, None]
+    sums = _split(np.where(inverted, layer.weights, -layer.weights), inputs, [form])
     offsets = np.where(inverted, ~layer.thresholds[:, ::-1], layer.thresholds)
     offsets = offsets.clip(~sums.high[:, None], -sums.low[:, None])
 
@@ -157,13 +159,13 @@ def _stretch(inputs: Levels) -> int:
     return inputs.step if inputs.step > 2 else 1
 
 
-def _split(matrix: Weights, inputs: Levels, wanted: Sequence[WeightCode]) -> _Sums:
+def _split(matrix: Weights, inputs: Levels, wanted: Sequence[WeightFormat]) -> _Sums:
     matrix, stretch = matrix.astype(np.int64), _stretch(inputs)
     weights = matrix * stretch
-    code = next(code for code in (*wanted, *codes_for(weights)) if code.holds(weights).all())
+    form = next(form for form in (*wanted, *formats_for(weights)) if form.holds(weights).all())
     terms = [
         Term(weight_shift + inputs.bits - 1 - input_plane, weight_plane, input_plane)
-        for weight_plane, weight_shift in enumerate(code.shifts + (0,) * code.has_sum)
+        for weight_plane, weight_shift in enumerate(form.shifts + (0,) * form.has_sum)
         for input_plane in range(inputs.bits)
     ]
     terms.sort(key=lambda term: -term.shift)
@@ -172,8 +174,8 @@ def _split(matrix: Weights, inputs: Levels, wanted: Sequence[WeightCode]) -> _Su
     # Read as ±1 and weighed by their places, the bits of level k add up to 2k - (2**bits - 1).
     doubled, totals = int(inputs.step != 2), matrix.sum(axis=1)
     centre = (inputs.lowest << doubled) + stretch * ((1 << inputs.bits) - 1)
-    zero = matches - (centre * totals << code.gain)
+    zero = matches - (centre * totals << form.gain)
     rise = (inputs.highest - inputs.lowest) * matrix.clip(min=0).sum(axis=1)
     low, high = inputs.highest * totals - rise, inputs.lowest * totals + rise
-    planes, gain = code.planes(weights), code.gain + doubled
-    return _Sums(code, planes, tuple(terms), gain, zero, low, high, 2 * matches)
+    planes, gain = form.planes(weights), form.gain + doubled
+    return _Sums(form, planes, tuple(terms), gain, zero, low, high, 2 * matches)

@@ -24,7 +24,7 @@ class Memory(NamedTuple):
     """What a stage asks for, `copies` times over. It reads in `clocks` clocks.
 
     A "rom" is in the bitstream, and may be logic. The host fills a "loaded" one or an "spram", and
-    the stage itself fills a "ram". Its cells count toward `part` of the estimate.
+    the stage itself fills a "ram". Its cells count under `heading` in the estimate.
     """
 
     width: int
@@ -32,7 +32,7 @@ class Memory(NamedTuple):
     kind: MemoryKind = "rom"
     clocks: int = 2
     copies: int = 1
-    part: str = "memories"
+    heading: str = "memories"
 
     @property
     def is_loaded(self) -> bool:

@@ -40,14 +40,14 @@ class ArrayShape:
     simd: int
     lanes: int
     columns: tuple[Column, ...]
-    level_budget: int
+    rank_budget: int
     x_lead: int
     weight_lead: int
     adds_sums: bool = False
 
     @property
     def tree(self) -> TreeShape:
-        return tree_shape(self.simd // 2, self.level_budget, self.adds_sums)
+        return tree_shape(self.simd // 2, self.rank_budget, self.adds_sums)
 
     @property
     def count_latency(self) -> int:

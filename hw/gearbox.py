@@ -41,7 +41,7 @@ class Gears:
         return sum(max(1, now - before) for before, now in pairwise([0, *self.arrivals]))
 
     @cached_property
-    def levels(self) -> list[int]:
+    def backlogs(self) -> list[int]:
         """For each word out, the bits that have come in and not yet left."""
         return [count * self.source - word * self.sink for word, count in enumerate(self.arrivals)]
 
@@ -52,7 +52,7 @@ class Gears:
 
 
 class Gearbox(wiring.Component):
-    """Words shift in at the top of a buffer, and `level` counts the bits not yet sent."""
+    """Words shift in at the top of a buffer, and `backlog` counts the bits not yet sent."""
 
     def __init__(self, gears: Gears) -> None:
         self.gears = gears
@@ -69,30 +69,32 @@ class Gearbox(wiring.Component):
 
         unit = gcd(gears.source, gears.sink)
         source, sink = gears.source // unit, gears.sink // unit
-        levels = [bits // unit for bits in gears.levels]
-        level = Signal(range(max(levels) + 1))
-        buffer = Signal(max(levels) * unit, reset_less=True)
+        backlogs = [bits // unit for bits in gears.backlogs]
+        backlog = Signal(range(max(backlogs) + 1))
+        buffer = Signal(max(backlogs) * unit, reset_less=True)
         pushed = named(m, i.valid & i.ready, "pushed")
         popped = named(m, o.valid & o.ready, "popped")
-        word, last = wrapping_counter(m, len(levels), popped, "word")
+        word, last = wrapping_counter(m, len(backlogs), popped, "word")
 
-        offers = (Mux(level == n, buffer[-n * unit :][: gears.sink], 0) for n in sorted({*levels}))
+        offers = (
+            Mux(backlog == n, buffer[-n * unit :][: gears.sink], 0) for n in sorted({*backlogs})
+        )
         m.d.comb += [
             o.payload.eq(reduce(or_, offers)),
-            o.valid.eq(Mux(last, level == levels[-1], _reaches(level, sink))),
+            o.valid.eq(Mux(last, backlog == backlogs[-1], _reaches(backlog, sink))),
         ]
         # A record's last word may be short, and so be here already.
-        last_is_here = len(levels) > 1 and gears.arrivals[-1] == gears.arrivals[-2]
-        next_is_here = Mux(word == len(levels) - 2, last_is_here, _reaches(level, 2 * sink))
+        last_is_here = len(backlogs) > 1 and gears.arrivals[-1] == gears.arrivals[-2]
+        next_is_here = Mux(word == len(backlogs) - 2, last_is_here, _reaches(backlog, 2 * sink))
         m.d.comb += i.ready.eq(~o.valid | (o.ready & (last | ~next_is_here)))
 
         with m.If(pushed):
             m.d.sync += buffer.eq(Cat(buffer[gears.source :], i.payload))
-        left = Mux(popped, Mux(last, 0, level - sink), level)[: len(level)]
-        m.d.sync += level.eq(left + Mux(pushed, source, 0))
+        left = Mux(popped, Mux(last, 0, backlog - sink), backlog)[: len(backlog)]
+        m.d.sync += backlog.eq(left + Mux(pushed, source, 0))
         return m
 
 
-def _reaches(level: Signal, least: int) -> object:
+def _reaches(backlog: Signal, least: int) -> object:
     """Linters object to a comparison that cannot hold."""
-    return level >= least if least < 1 << len(level) else 0
+    return backlog >= least if least < 1 << len(backlog) else 0

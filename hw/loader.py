@@ -11,6 +11,9 @@ from xnorforge.hw.memory import Tiling
 from xnorforge.hw.pipeline import delay, delay_flag, wrapping_counter
 from xnorforge.hw.tile import Write
 
+#: A loader takes a byte once in this many clocks at most.
+LOAD_CLOCKS = 4
+
 
 @dataclass(frozen=True)
 class ImageFormat:
@@ -44,7 +47,7 @@ class ImageFormat:
 
 
 class Loader(wiring.Component):
-    """Drives `writes`, a port for each memory. Bytes come at least four clocks apart."""
+    """Drives `writes`, a port for each memory. Bytes come `LOAD_CLOCKS` apart or more."""
 
     def __init__(self, image: ImageFormat) -> None:
         self.image = image

@@ -12,13 +12,13 @@ class Pipelining:
     """Where registers go. It fixes the timing, which is the same in every fabric.
 
     A memory answers in `read_latency` clocks, and `wire_registers` registers break the wires that
-    cross the chip. Adder levels share a clock while their delays, in carry cells,
-    sum to `level_budget` or less.
+    cross the chip. Ranks of adders share a clock while their delays, in carry cells,
+    sum to `rank_budget` or less.
     """
 
     read_latency: int
     wire_registers: int
-    level_budget: int
+    rank_budget: int
 
 
 def delay(m: Module, value: Value, clocks: int = 1, name: str = "delayed") -> Value:

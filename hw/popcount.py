@@ -16,13 +16,13 @@ from xnorforge.hw.fabric import Addition, Bitwise, Fabric
 from xnorforge.hw.pipeline import delay, named
 
 # Getting into and out of a level of logic takes about as long as this many carry cells.
-LEVEL_DELAY = 4
+RANK_DELAY = 4
 ZERO = Const(0, 1)
 
 
 @dataclass(frozen=True)
-class Level:
-    """Adder k sums terms 2k and 2k + 1. The next level takes the terms in reverse.
+class Rank:
+    """Adder k sums terms 2k and 2k + 1. The next rank takes the terms in reverse.
 
     So neighbours always meet, and an odd term out is not left out again.
     """
@@ -35,7 +35,7 @@ class Level:
 
 @dataclass(frozen=True)
 class TreeShape:
-    """The last level adds a number from outside, which arrives `latency_to_extra` clocks in.
+    """The last rank adds a number from outside, which arrives `latency_to_extra` clocks in.
 
     `order` lists the bits of the full adders and then the carries. It gives each subtree a run of
     neighbouring bits, as those come from the same block RAM.
@@ -45,11 +45,11 @@ class TreeShape:
     order: tuple[int, ...]
     leaves: int
     leaves_registered: bool
-    levels: tuple[Level, ...]
+    ranks: tuple[Rank, ...]
 
     @property
     def latency_to_extra(self) -> int:
-        return self.leaves_registered + sum(level.registered for level in self.levels[:-1])
+        return self.leaves_registered + sum(rank.registered for rank in self.ranks[:-1])
 
     @property
     def latency(self) -> int:
@@ -57,7 +57,7 @@ class TreeShape:
 
 
 @cache
-def tree_shape(bits: int, level_budget: int, wide_extra: bool = False) -> TreeShape:
+def tree_shape(bits: int, rank_budget: int, wide_extra: bool = False) -> TreeShape:
     """A tree that counts `bits` bits and then adds at most `bits // 2`, or a wide `bits`."""
     leaves = -(-bits // 4)
     spare_bits = max(0, bits - 3 * leaves)
@@ -78,17 +78,17 @@ def tree_shape(bits: int, level_budget: int, wide_extra: bool = False) -> TreeSh
     joints += ends * spare_bits
     drafts.append((((bits + (bits if wide_extra else bits // 2)).bit_length(),), spare_bits, 0))
 
-    registered, spent = [], LEVEL_DELAY
+    registered, spent = [], RANK_DELAY
     for widths, _, _ in drafts:
-        cost = LEVEL_DELAY + max(widths)
-        registered.append(spent + cost > level_budget)
+        cost = RANK_DELAY + max(widths)
+        registered.append(spent + cost > rank_budget)
         spent = cost if registered[-1] else spent + cost
     # The extra number fans out widely, so it always comes from a register.
     registered[-1] = True
-    levels = (
-        Level(*draft, late) for draft, late in zip(drafts, [*registered[1:], True], strict=True)
+    ranks = (
+        Rank(*draft, late) for draft, late in zip(drafts, [*registered[1:], True], strict=True)
     )
-    return TreeShape(bits, _order(bits, joints), leaves, registered[0], tuple(levels))
+    return TreeShape(bits, _order(bits, joints), leaves, registered[0], tuple(ranks))
 
 
 def _order(bits: int, joints: Sequence[int]) -> tuple[int, ...]:
@@ -124,19 +124,19 @@ class Trees:
     def count_plus(self, bits: Sequence[Value], extra: Value) -> Value:
         """The number of set `bits` plus `extra`, after `shape.latency` clocks."""
         leaves, carries = self.split([bits[n] for n in self.shape.order])
-        return self.add_up(leaves, carries, self.shape.levels, [extra])
+        return self.add_up(leaves, carries, self.shape.ranks, [extra])
 
     def count(self, bits: Sequence[Value]) -> Value:
         """The number of set `bits`, in time to be another tree's `extra`."""
-        bits, levels = [bits[n] for n in self.shape.order], self.shape.levels[:-1]
-        if self.shape.levels[-1].carries:
+        bits, ranks = [bits[n] for n in self.shape.order], self.shape.ranks[:-1]
+        if self.shape.ranks[-1].carries:
             # With the last adder gone, its carry joins a leaf.
             leaves, carries = self.split(bits[:-1])
             leaves[0] = self.count_columns(COUNT_OF_FOUR, [[*bits[:3], bits[-1]]])[0]
-            levels = tuple(replace(v, widths=tuple(w + 1 for w in v.widths)) for v in levels)
+            ranks = tuple(replace(v, widths=tuple(w + 1 for w in v.widths)) for v in ranks)
         else:
             leaves, carries = self.split(bits)
-        return self.add_up(leaves, carries, levels, [])[: len(bits).bit_length()]
+        return self.add_up(leaves, carries, ranks, [])[: len(bits).bit_length()]
 
     def split(self, bits: Sequence[Value]) -> tuple[list[Value], Value]:
         """The full adders' outputs, and the bits left to be carries."""
@@ -159,18 +159,18 @@ class Trees:
         return [Cat(count) for count in zip(*digits, strict=True)]
 
     def add_up(
-        self, terms: list[Value], carries: Value, levels: Sequence[Level], extra: list[Value]
+        self, terms: list[Value], carries: Value, ranks: Sequence[Rank], extra: list[Value]
     ) -> Value:
         m = self.m
         carries = delay(m, carries, self.shape.leaves_registered, "carries")
-        for level in levels:
+        for rank in ranks:
             terms = terms + extra if len(terms) == 1 else terms
             additions = []
-            for k, width in enumerate(level.widths):
+            for k, width in enumerate(rank.widths):
                 a, b = terms[2 * k : 2 * k + 2]
-                carry = carries[k] if k < level.carries else None
+                carry = carries[k] if k < rank.carries else None
                 additions.append(Addition(a, b, carry, min(width, max(len(a), len(b)) + 1)))
             terms = (self.fabric.add(m, additions) + terms[2 * len(additions) :])[::-1]
-            terms = [delay(m, term, level.registered, "partial") for term in terms]
-            carries = delay(m, carries[level.carries :], level.registered, "carries")
+            terms = [delay(m, term, rank.registered, "partial") for term in terms]
+            carries = delay(m, carries[rank.carries :], rank.registered, "carries")
         return terms[0]

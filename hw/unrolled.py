@@ -27,7 +27,7 @@ class UnrolledShape:
     inputs: int
     terms: tuple[Term, ...]
     readout: Readout
-    level_budget: int
+    rank_budget: int
 
     @property
     def planes(self) -> int:
@@ -35,7 +35,7 @@ class UnrolledShape:
 
     @property
     def tree(self) -> TreeShape:
-        return tree_shape(-(-self.inputs // 2), self.level_budget)
+        return tree_shape(-(-self.inputs // 2), self.rank_budget)
 
     @property
     def latency(self) -> int:

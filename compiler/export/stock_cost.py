@@ -1,7 +1,7 @@
 """What a core in its family's cells takes, wrapper included, under stock Yosys and nextpnr."""
 
 from xnorforge.compiler import estimate
-from xnorforge.compiler.cells import COUNTER_CELLS, Parts, gearbox_cells
+from xnorforge.compiler.cells import COUNTER_CELLS, Tally, gearbox_cells
 from xnorforge.compiler.estimate import Estimate, corrected
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.memories import in_blocks
@@ -11,17 +11,17 @@ from xnorforge.hw.axi.wrapper import AxiShape
 
 def stock_estimate(outline: Outline, wrapper: AxiShape) -> Estimate:
     family = outline.family
-    cells = corrected(parts(outline, wrapper), family.stock_flow.factors)
+    cells = corrected(tally(outline, wrapper), family.stock_flow.factors)
     deep = (fifo for fifo in _fifos(wrapper) if fifo[1] > family.deepest_logic_fifo)
     blocks = sum(in_blocks(family, width, depth).tiles for width, depth in deep)
     return Estimate(round(cells), outline.brams + blocks, outline.sprams)
 
 
-def parts(outline: Outline, wrapper: AxiShape) -> Parts:
+def tally(outline: Outline, wrapper: AxiShape) -> Tally:
     """By a count of what the gateware asks for."""
     family = outline.family
     counts = [stage.stock_counts(family) for stage in outline.stages]
-    return estimate.parts(outline) | {
+    return estimate.tally(outline) | {
         "chain ends": sum(
             each.chains * family.chain_end_cells + each.shared_carries * family.shared_carry_cells
             for each in counts

@@ -6,7 +6,7 @@ from xnorforge.hw.array import Column
 from xnorforge.hw.families import ecp5
 from xnorforge.hw.memory import LUT_ROWS
 from xnorforge.hw.pipeline import Pipelining
-from xnorforge.hw.popcount import Level
+from xnorforge.hw.popcount import Rank
 from xnorforge.hw.tile import LUT_RAM
 
 OWN_FACTORS = {
@@ -41,7 +41,7 @@ class Ecp5(Family):
         Device("ecp5-45", name, 43848, 108, 180),
         Device("ecp5-85", name, 83640, 208, 160),
     )
-    pipelining = Pipelining(read_latency=3, wire_registers=1, level_budget=0)
+    pipelining = Pipelining(read_latency=3, wire_registers=1, rank_budget=0)
     own_flow, stock_flow = Flow(0.7, OWN_FACTORS), Flow(0.7, STOCK_FACTORS)
 
     block_shapes = ecp5.BLOCK_SHAPES
@@ -57,9 +57,9 @@ class Ecp5(Family):
         "may choose for this form.",
     )
 
-    def adder_cells(self, level: Level) -> float:
+    def adder_cells(self, rank: Rank) -> float:
         # A chain has one cell to start it, and an even length.
-        width = sum(level.widths)
+        width = sum(rank.widths)
         return width + 1.5 * -(-width // (ecp5.Ecp5.longest_chain - 1))
 
     def accumulator_cells(self, column: Column) -> int:

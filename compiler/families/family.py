@@ -7,14 +7,14 @@ from typing import NamedTuple
 from xnorforge.compiler.device import Device
 from xnorforge.hw.array import Column
 from xnorforge.hw.pipeline import Pipelining
-from xnorforge.hw.popcount import Level
+from xnorforge.hw.popcount import Rank
 
 
 class Flow(NamedTuple):
     """How a design fares in one flow: that of `build`, or stock Yosys and nextpnr.
 
     Beyond the share `routable` of the cells, routing fails or costs more clock than the cells gain.
-    `factors` correct the count of each part, by least squares on packed designs: see
+    `factors` correct each heading of the count, by least squares on packed designs: see
     `make bench BENCH="fit stock-fit"`.
     """
 
@@ -49,8 +49,8 @@ class Family(ABC):
     block_ram_warnings: tuple[str, str] | None = None
 
     @abstractmethod
-    def adder_cells(self, level: Level) -> float:
-        """One level of a tree. The registers that delay its carries hide in its chains."""
+    def adder_cells(self, rank: Rank) -> float:
+        """One rank of a tree. The registers that delay its carries hide in its chains."""
 
     @abstractmethod
     def accumulator_cells(self, column: Column) -> int:

@@ -5,7 +5,7 @@ from xnorforge.compiler.families.family import Family, Flow
 from xnorforge.hw.array import Column
 from xnorforge.hw.families import ice40
 from xnorforge.hw.pipeline import Pipelining
-from xnorforge.hw.popcount import Level
+from xnorforge.hw.popcount import Rank
 
 OWN_FACTORS = {
     "array": 0.96,
@@ -37,7 +37,7 @@ class Ice40(Family):
         Device("hx8k", name, 7680, 32, 150),
         Device("up5k", name, 5280, 30, 90, sprams=4),
     )
-    pipelining = Pipelining(read_latency=1, wire_registers=0, level_budget=11)
+    pipelining = Pipelining(read_latency=1, wire_registers=0, rank_budget=11)
     own_flow, stock_flow = Flow(0.96, OWN_FACTORS), Flow(0.92, STOCK_FACTORS)
 
     block_shapes, spram_shape = ice40.BLOCK_SHAPES, ice40.SPRAM_SHAPE
@@ -47,8 +47,8 @@ class Ice40(Family):
     # Unrolled neurons share four kinds of carry, and nextpnr packs one adder of each kind well.
     chain_end_cells, shared_carry_cells = 0, 1
 
-    def adder_cells(self, level: Level) -> float:
-        return level.carries + sum(level.widths) + level.spare_width * level.registered
+    def adder_cells(self, rank: Rank) -> float:
+        return rank.carries + sum(rank.widths) + rank.spare_width * rank.registered
 
     def accumulator_cells(self, column: Column) -> int:
         return (2 + column.doubles) * column.width

@@ -9,7 +9,7 @@ from xnorforge.compiler.stages import KINDS, Stage, Unrolled
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size
 
 
-class Chain(NamedTuple):
+class Lineup(NamedTuple):
     """Candidates for the stages of a plan. Only the first may be rough."""
 
     first: Candidate
@@ -26,27 +26,23 @@ class Chain(NamedTuple):
         a, b = self.first.bound, self.rest.bound
         return Size(max(a.cycles, b.cycles), a.latency + b.latency, a.luts + b.luts, a.brams)
 
-    def refined(self) -> list["Chain"]:
+    def refined(self) -> list["Lineup"]:
         """Empty unless it is rough."""
         refine = self.first.refine
-        return [Chain(first, self.rest) for first in refine()] if refine else []
+        return [Lineup(first, self.rest) for first in refine()] if refine else []
 
 
-def chains(layers: Sequence[Affine], setting: Setting, most_cells: float) -> Iterator[Chain]:
+def lineups(layers: Sequence[Affine], setting: Setting, most_cells: float) -> Iterator[Lineup]:
     kinds = [kind for kind in KINDS.values() if kind.can_reload or not setting.reloadable]
-
-    def within(cells: float) -> Setting:
-        return setting._replace(device=replace(setting.device, luts=int(cells)))
-
     for kind in kinds:
-        yield from (Chain(whole, None) for whole in kind.candidates(layers, setting))
-    for split in range(1, len(layers)) if Unrolled in kinds else ():
-        for rest in Unrolled.candidates(layers[split:], setting):
-            leaders = [kind for kind in kinds if kind is not Unrolled]
-            for kind in leaders if rest.bound.luts < most_cells else ():
-                yield from (
-                    Chain(first, rest)
-                    for first in kind.candidates(
-                        layers[:split], within(most_cells - rest.bound.luts)
-                    )
-                )
+        yield from (Lineup(whole, None) for whole in kind.candidates(layers, setting))
+    if Unrolled not in kinds:
+        return
+    kinds.remove(Unrolled)
+    for split in range(1, len(layers)):
+        (rest,) = Unrolled.candidates(layers[split:], setting)
+        left = setting._replace(
+            device=replace(setting.device, luts=int(most_cells - rest.bound.luts))
+        )
+        for kind in kinds if left.device.luts > 0 else ():
+            yield from (Lineup(first, rest) for first in kind.candidates(layers[:split], left))

@@ -16,7 +16,7 @@ from xnorforge.compiler.families.family import Flow
 from xnorforge.compiler.lowering import lower
 from xnorforge.compiler.outline import Outline, outline
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.planning.candidates import Chain, chains
+from xnorforge.compiler.planning.candidates import Lineup, lineups
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.stages.stage import Setting, Size, Stage
@@ -84,13 +84,13 @@ class _Search:
         return float(self.cells * flow.routable * reach)
 
     @cached_property
-    def chains(self) -> list[Chain]:
+    def lineups(self) -> list[Lineup]:
         most_cells = min(self.room((), self.family.own_flow), self.most_cells)
-        return list(chains(self.layers, self.setting, most_cells))
+        return list(lineups(self.layers, self.setting, most_cells))
 
-    def outline(self, chain: Chain) -> Outline:
+    def outline(self, lineup: Lineup) -> Outline:
         choices = self.setting.low_latency, self.setting.reloadable, self.target.max_brams
-        return outline(self.layers, Plan(self.device.name, chain.stages, *choices))
+        return outline(self.layers, Plan(self.device.name, lineup.stages, *choices))
 
     def badness(self, size: Size, stages: Sequence[Stage]) -> float:
         blocks = size.brams * (CELLS_PER_BLOCK if self.target.device is None else 1)
@@ -132,9 +132,9 @@ class _Search:
         )
         return wrapped, max(share, cells / room)
 
-    def least_share(self, chain: Chain) -> float:
-        return chain.bound.luts / min(
-            self.room(chain.stages, self.family.own_flow), self.most_cells
+    def least_share(self, lineup: Lineup) -> float:
+        return lineup.bound.luts / min(
+            self.room(lineup.stages, self.family.own_flow), self.most_cells
         )
 
     def fits(self, size: Size, share: float) -> bool:
@@ -142,20 +142,20 @@ class _Search:
         return quick and share <= 1 and size.brams <= self.most_brams
 
     def best(self) -> Outline | None:
-        built_in = self.best_of(c for c in self.chains if not c.first.stage.uses_spram)
+        built_in = self.best_of(c for c in self.lineups if not c.first.stage.uses_spram)
         if built_in and self.goal != "throughput":
             return built_in
-        loaded = self.best_of(c for c in self.chains if c.first.stage.uses_spram)
+        loaded = self.best_of(c for c in self.lineups if c.first.stage.uses_spram)
         if built_in and loaded:
             gain = built_in.cycles_per_inference / loaded.cycles_per_inference
             return loaded if gain > SPRAM_GAIN else built_in
         return built_in or loaded
 
-    def best_of(self, candidates: Iterable[Chain]) -> Outline | None:
-        hopeful: list[tuple[float, int, Chain]] = []
+    def best_of(self, candidates: Iterable[Lineup]) -> Outline | None:
+        hopeful: list[tuple[float, int, Lineup]] = []
         arrivals = count()
 
-        def consider(newcomers: Iterable[Chain]) -> None:
+        def consider(newcomers: Iterable[Lineup]) -> None:
             for new in newcomers:
                 if self.fits(bound := new.bound, self.least_share(new)):
                     heappush(hopeful, (self.badness(bound, new.stages), next(arrivals), new))
@@ -163,14 +163,14 @@ class _Search:
         consider(candidates)
         best, least = None, inf
         while hopeful and hopeful[0][0] < least:
-            *_, chain = heappop(hopeful)
-            if chain.first.refine:
-                consider(chain.refined())
+            *_, lineup = heappop(hopeful)
+            if lineup.first.refine:
+                consider(lineup.refined())
                 continue
-            design = self.outline(chain)
+            design = self.outline(lineup)
             size, share = self.measure(design)
             fits = self.fits(size, share) and design.sprams <= self.device.sprams
-            if fits and (badness := self.badness(size, chain.stages)) < least:
+            if fits and (badness := self.badness(size, lineup.stages)) < least:
                 best, least = design, badness
         return best
 
@@ -213,11 +213,11 @@ class _Search:
         return f"the network does not fit {place}: {problem}. {remedy}."
 
     def smallest(self) -> Iterator[Outline]:
-        def overuse(chain: Chain) -> float:
-            return self.overuse(chain.bound, self.least_share(chain))
+        def overuse(lineup: Lineup) -> float:
+            return self.overuse(lineup.bound, self.least_share(lineup))
 
-        for chain in nsmallest(NEAREST, self.chains, key=overuse):
-            yield from map(self.outline, chain.refined() or [chain])
+        for lineup in nsmallest(NEAREST, self.lineups, key=overuse):
+            yield from map(self.outline, lineup.refined() or [lineup])
 
     def overuse(self, size: Size, share: float) -> float:
         # Half a block stands for none, which any block overuses.

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 from amaranth.lib import wiring
 
 from xnorforge.base.errors import InputError
-from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.device import Device
 from xnorforge.compiler.families import FAMILIES
 from xnorforge.compiler.families.family import Family
@@ -128,7 +128,7 @@ class StageOutline(ABC):
         """The clocks of an inference that it spends on each of its layers."""
 
     @abstractmethod
-    def cells(self, family: Family) -> Parts:
+    def cells(self, family: Family) -> Tally:
         """Without those of its memories."""
 
     @abstractmethod

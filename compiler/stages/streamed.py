@@ -7,7 +7,7 @@ import numpy as np
 from amaranth.lib import wiring
 
 from xnorforge.compiler import cells
-from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine, Bits
 from xnorforge.compiler.memories import Memory
@@ -20,7 +20,7 @@ from xnorforge.hw.streamed import StreamedLayer, StreamedShape
 
 # For latency, its full adders share a clock with the adders above them. An unrolled layer's
 # cannot: they are shared, so their wires are long.
-LOW_LATENCY_LEVEL_BUDGET = 11
+LOW_LATENCY_RANK_BUDGET = 11
 # The counters of beats and the flags.
 CONTROL_CELLS = 20
 
@@ -45,7 +45,7 @@ class Streamed(Stage):
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
         layer, *others = layers
         for simd in () if others else arrays.simd_sizes(layers, setting.family):
-            pair_bits = simd // 2 * layer.neurons * len(layer.code.shifts)
+            pair_bits = simd // 2 * layer.neurons * len(layer.format.shifts)
             yield Candidate(Size(layer.beats(simd), 1, pair_bits, 0), cls(simd=simd))
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
@@ -62,7 +62,7 @@ class Streamed(Stage):
             )
             for neuron in neurons:
                 addends[neuron].append((number, shift))
-        budget = LOW_LATENCY_LEVEL_BUDGET if setting.low_latency else pipelining.level_budget
+        budget = LOW_LATENCY_RANK_BUDGET if setting.low_latency else pipelining.rank_budget
         # Each weight has one user and each input has many, so only the inputs need a lead.
         array = ArrayShape(self.simd, 1, tuple(columns), budget, x_lead=1, weight_lead=0)
         sizes = layer.inputs, layer.input_planes, tuple(map(tuple, addends))
@@ -71,10 +71,10 @@ class Streamed(Stage):
 
 def _columns(layer: Affine) -> Iterator[tuple[int, range, int]]:
     """For each column: its plane of weights, the neurons that use it, and its shift."""
-    for plane, shift in reversed(list(enumerate(layer.code.shifts))):
+    for plane, shift in reversed(list(enumerate(layer.format.shifts))):
         yield from ((plane, range(n, n + 1), shift) for n in range(layer.neurons))
-    if layer.code.has_sum:
-        yield len(layer.code.shifts), range(layer.neurons), 0
+    if layer.format.has_sum:
+        yield len(layer.format.shifts), range(layer.neurons), 0
 
 
 class StreamedOutline(StageOutline):
@@ -102,7 +102,7 @@ class StreamedOutline(StageOutline):
         idle = (1 << self.input_width * len(columns)) - 1
         return {"weights": [*rows * layer.input_planes, idle]}
 
-    def cells(self, family: Family) -> Parts:
+    def cells(self, family: Family) -> Tally:
         readout = self.shape.readout
         return {
             "array": cells.array_cells(self.shape.array, family),

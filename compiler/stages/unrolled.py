@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from amaranth.lib import wiring
 
 from xnorforge.compiler import cells
-from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size, Stage, StageOutline
@@ -36,10 +36,10 @@ class Unrolled(Stage):
         yield Candidate(Size(1, outline.latency, luts, 0), stage)
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
-        budget = setting.family.pipelining.level_budget
+        budget = setting.family.pipelining.rank_budget
         shapes = [UnrolledShape(a.inputs, a.terms, a.readout, budget) for a in layers]
         return UnrolledOutline(
-            shapes, [len(a.code.shifts) * a.neurons + a.code.has_sum for a in layers]
+            shapes, [len(a.format.shifts) * a.neurons + a.format.has_sum for a in layers]
         )
 
 
@@ -57,7 +57,7 @@ class UnrolledOutline(StageOutline):
     def work(self) -> list[float]:
         return [1] * len(self.shapes)
 
-    def cells(self, family: Family) -> Parts:
+    def cells(self, family: Family) -> Tally:
         layers = zip(self.shapes, self.rows, strict=True)
         return {"unrolled": sum(_layer_cells(shape, rows, family) for shape, rows in layers)}
 
@@ -66,7 +66,7 @@ class UnrolledOutline(StageOutline):
         for shape, rows in zip(self.shapes, self.rows, strict=True):
             chains += shape.planes * (rows + 1) * cells.tree_chains(shape.tree, family)
             chains += shape.planes * rows * _has_adders(shape) + cells.answer_chains(shape.readout)
-            carries = sum(level.carries for level in shape.tree.levels)
+            carries = sum(rank.carries for rank in shape.tree.ranks)
             shared_carries += shape.planes * max(0, rows - PAIR_KINDS) * carries
         return StockCounts(chains, shared_carries)
 

@@ -9,10 +9,10 @@ from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.axi.framer import Framer
 from xnorforge.hw.gearbox import Gearbox, Gears
+from xnorforge.hw.loader import LOAD_CLOCKS
 from xnorforge.hw.pipeline import wrapping_counter
 
 FIFO_LATENCY = 2
-CLOCKS_PER_LOADED_BYTE = 4
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class AxiWrapper(wiring.Component):
             framer.answered.eq(sent & last),
         ]
         if hasattr(core, "load"):
-            recent = Signal(CLOCKS_PER_LOADED_BYTE - 1)
+            recent = Signal(LOAD_CLOCKS - 1)
             m.d.sync += recent.eq(recent << 1 | core.load.valid)
             m.d.comb += [
                 self.s_axis_load_tready.eq(~recent.any()),

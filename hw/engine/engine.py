@@ -9,9 +9,10 @@ from amaranth.lib import data, wiring
 
 from xnorforge.hw.array import Array
 from xnorforge.hw.core import leading_ports
-from xnorforge.hw.engine.activations import Quantiser, Signs
+from xnorforge.hw.engine.activations import Signs
 from xnorforge.hw.engine.draining import Draining
 from xnorforge.hw.engine.intake import Intake
+from xnorforge.hw.engine.quantiser import Quantiser
 from xnorforge.hw.engine.results import Answers, send_in_order
 from xnorforge.hw.engine.sequencer import Sequencer
 from xnorforge.hw.engine.shape import EngineShape

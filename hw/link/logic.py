@@ -4,6 +4,7 @@ from amaranth import (
     Cat,
     ClockDomain,
     ClockSignal,
+    Const,
     DomainRenamer,
     Module,
     Mux,
@@ -12,14 +13,16 @@ from amaranth import (
     Value,
 )
 
+from xnorforge.hw.pipeline import increment
+
 
 def flag(value: Value, mask: int) -> Value:
     return value[mask.bit_length() - 1]
 
 
 def next_count(count: Value, wraps: Value | int = 0) -> Value:
-    """`count + 1`, or 0. For a few bits, plain LUTs are quicker than entering a carry chain."""
-    return Mux(wraps, 0, count ^ Cat(count[:bit].all() for bit in range(len(count))))
+    """`count + 1`, or 0."""
+    return Mux(wraps, 0, increment(count, Const(1)))
 
 
 def reaches(count: Value, number: int) -> Value:

@@ -6,10 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.link.signature import Signature
 from xnorforge.hw.link.symbols import Symbols
+from xnorforge.hw.loader import LOAD_CLOCKS
 from xnorforge.hw.pipeline import delay, stretch
-
-#: A core's `load` takes a byte once in this many clocks.
-LOAD_CLOCKS = 4
 
 
 class Weights(wiring.Component):

@@ -140,11 +140,11 @@ def wrapper():
     return m
 
 
-def popcount(pairs, level_budget):
+def popcount(pairs, rank_budget):
     """The tree gives the matches, plus the number of pairs of weights that differ."""
     m = Module()
     x, w = anything(m, 2 * pairs), anything(m, 2 * pairs)
-    trees = Trees(m, Fabric(), tree_shape(pairs, level_budget))
+    trees = Trees(m, Fabric(), tree_shape(pairs, rank_budget))
     bits = delay(m, pair_bit(*pair_sides(m, x), *pair_sides(m, w)))
     count = count_matches(trees, list(bits), count_unequal(trees, *pair_sides(m, x)))
     latency = 1 + trees.shape.latency

@@ -25,7 +25,7 @@ PROOFS = {
 FAULTS = {
     "queue": (AnswerQueue, "elaborate", "- CREDIT_LATENCY", "- CREDIT_LATENCY + 1"),
     "engine": (Intake, "elaborate", "| filling_up", ""),
-    "gearboxes": (Gearbox, "elaborate", "Mux(last, 0, level - sink)", "level - sink"),
+    "gearboxes": (Gearbox, "elaborate", "Mux(last, 0, backlog - sink)", "backlog - sink"),
     "wrapper": (Framer, "elaborate", "dropping.eq(long)", "dropping.eq(0)"),
     "popcount": (popcount.Trees, "count", "bits[-1]]", "bits[-2]]"),
 }
@@ -44,9 +44,9 @@ def test_an_engine_whose_answers_come_a_frame_late(tmp_path):
     assert verdict(blocks.engine(lag=1), "pdr", tmp_path) == "PASS"
 
 
-@pytest.mark.parametrize(("pairs", "level_budget"), [(1, 0), (3, 11), (5, 0), (6, 11)])
-def test_the_popcount_at_other_widths(pairs, level_budget, tmp_path):
-    assert verdict(blocks.popcount(pairs, level_budget), "induction", tmp_path) == "PASS"
+@pytest.mark.parametrize(("pairs", "rank_budget"), [(1, 0), (3, 11), (5, 0), (6, 11)])
+def test_the_popcount_at_other_widths(pairs, rank_budget, tmp_path):
+    assert verdict(blocks.popcount(pairs, rank_budget), "induction", tmp_path) == "PASS"
 
 
 @pytest.mark.parametrize("name", PROOFS)

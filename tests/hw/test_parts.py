@@ -41,11 +41,11 @@ def test_the_pair_identity_holds_in_all_sixteen_cases():
         assert matches == 2 * (pair_bit(x0, x1, w0, w1) & 1) + (x0 ^ x1) - (w0 ^ w1)
 
 
-@pytest.mark.parametrize("level_budget", [0, 11, 18])
+@pytest.mark.parametrize("rank_budget", [0, 11, 18])
 @pytest.mark.parametrize("pairs", [1, 2, 3, 4, 5, 8, 12, 16, 23, 32])
-def test_the_tree_counts_matches_with_the_stated_latency(pairs, level_budget):
+def test_the_tree_counts_matches_with_the_stated_latency(pairs, rank_budget):
     m, x, w = Module(), Signal(2 * pairs), Signal(2 * pairs)
-    trees = Trees(m, Fabric(), tree_shape(pairs, level_budget))
+    trees = Trees(m, Fabric(), tree_shape(pairs, rank_budget))
     bits = delay(m, pair_bit(*pair_sides(m, x), *pair_sides(m, w)))
     count = count_matches(trees, list(bits), count_unequal(trees, *pair_sides(m, x)))
 

@@ -8,11 +8,11 @@ from xnorforge.hw.fabric import Fabric
 
 
 @pytest.mark.parametrize("simd", [3, 8, 14, 56])
-@pytest.mark.parametrize(("family", "level_budget"), [("ice40", 11), ("ecp5", 0)])
-def test_the_baseline_computes_what_our_array_does(simd, family, level_budget):
+@pytest.mark.parametrize(("family", "rank_budget"), [("ice40", 11), ("ecp5", 0)])
+def test_the_baseline_computes_what_our_array_does(simd, family, rank_budget):
     m, fabric, ones = Module(), Fabric(), (1 << simd) - 1
     fabric.preloads = family == "ecp5"
-    m.submodules.array = array = TextbookArray(simd, 2, 9, level_budget, fabric, LEAVES[family])
+    m.submodules.array = array = TextbookArray(simd, 2, 9, rank_budget, fabric, LEAVES[family])
     words = np.random.default_rng(0).integers(0, 1 << simd, (90, 2)).tolist()
     words += [[ones, ones]] * 3 + [[0, ones]] * 3
     rows = [(x, w << simd, step % 3 == 0, 100 << 9) for step, (x, w) in enumerate(words)]

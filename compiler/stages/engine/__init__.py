@@ -1,34 +1,38 @@
 """One array that runs several layers in turn, for a batch of samples at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
-from amaranth.lib import wiring
-
-from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.cells import StockCounts as StockCounts
+from xnorforge.compiler.cells import Tally as Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
-from xnorforge.compiler.memories import Memory, MemoryKind, in_blocks
+from xnorforge.compiler.memories import Memory as Memory
+from xnorforge.compiler.memories import MemoryKind as MemoryKind
+from xnorforge.compiler.memories import in_blocks
 from xnorforge.compiler.stages.arrays import column_for
 from xnorforge.compiler.stages.engine.candidates import EngineCandidates
-from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts
-from xnorforge.compiler.stages.engine.roms import engine_roms
+from xnorforge.compiler.stages.engine.cost import engine_cells as engine_cells
+from xnorforge.compiler.stages.engine.cost import engine_stock_counts as engine_stock_counts
+from xnorforge.compiler.stages.engine.outline import EngineOutline, as_run
+from xnorforge.compiler.stages.engine.roms import engine_roms as engine_roms
 from xnorforge.compiler.stages.engine.schedule import schedule
-from xnorforge.compiler.stages.stage import Candidate, Roms, Setting, Stage, StageOutline
+from xnorforge.compiler.stages.stage import Candidate, Setting, Stage, StageOutline
+from xnorforge.compiler.stages.stage import Roms as Roms
 from xnorforge.hw.array import ArrayShape
-from xnorforge.hw.engine.engine import EngineLayers
+from xnorforge.hw.engine.engine import EngineLayers as EngineLayers
+from xnorforge.hw.engine.shape import START_LATENCY as START_LATENCY
+from xnorforge.hw.engine.shape import TERM_LATENCY as TERM_LATENCY
 from xnorforge.hw.engine.shape import (
-    START_LATENCY,
-    TERM_LATENCY,
     Datapath,
     Drain,
     EngineShape,
     GapTable,
 )
-from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.memory import TiledMemory
+from xnorforge.hw.fabric import Fabric as Fabric
+from xnorforge.hw.memory import TiledMemory as TiledMemory
 from xnorforge.hw.pipeline import Pipelining
 
 
@@ -74,16 +78,15 @@ class Engine(Stage):
 
     @classmethod
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
-        sum_choices = (False, True) if any(layer.code.has_sum for layer in layers) else (False,)
-        for spram, adds_sums in product(
-            (False, True)[: 1 + bool(setting.device.sprams)], sum_choices
-        ):
+        spram_choices = {False, setting.device.sprams > 0}
+        sum_choices = {False, any(layer.format.has_sum for layer in layers)}
+        for spram, adds_sums in product(sorted(spram_choices), sorted(sum_choices)):
             make = partial(cls, layers=len(layers), spram=spram, adds_sums=adds_sums)
-            yield from EngineCandidates(_as_run(layers, adds_sums), setting, spram, make)
+            yield from EngineCandidates(as_run(layers, adds_sums), setting, spram, make)
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
         self.require(setting.device.sprams or not self.spram, "the chip has no SPRAM")
-        layers = _as_run(layers, self.adds_sums)
+        layers = as_run(layers, self.adds_sums)
         datapath = self._datapath(layers, setting.family.pipelining)
         program = schedule(layers, datapath, setting.low_latency, pace)
         shape = EngineShape(datapath, program, layers[0].inputs, layers[0].input_planes)
@@ -110,7 +113,7 @@ class Engine(Stage):
         drained = layers if readout.kind == "levels" else layers[:-1]
         narrow = column_for(drained, least)
         columns = (column_for(layers, least),) * self.head_pe + (narrow,) * (self.pe - self.head_pe)
-        lead, budget = pipelining.wire_registers, pipelining.level_budget
+        lead, budget = pipelining.wire_registers, pipelining.rank_budget
         x_lead = max(lead, int(self.adds_sums))
         array = ArrayShape(self.simd, self.lanes, columns, budget, x_lead, lead, self.adds_sums)
         several_terms = any(len(layer.terms) > 1 for layer in layers)
@@ -130,61 +133,3 @@ def _gap_tables(
         return sum(in_blocks(family, *shape.size_of(table)).tiles for table in tables)
 
     return min(together, apart, key=blocks)
-
-
-def _as_run(layers: Sequence[Affine], adds_sums: bool) -> Sequence[Affine]:
-    return [layer.with_shared_sum for layer in layers] if adds_sums else layers
-
-
-class EngineOutline(StageOutline):
-    takes_beats = True
-
-    def __init__(self, shape: EngineShape, spram: bool, reloadable: bool) -> None:
-        self.shape, self.spram, self.reloadable = shape, spram, reloadable
-        array, program = shape.datapath.array, shape.program
-        self.input_width, self.output_width = array.simd, shape.datapath.readout.output_width
-        self.planes = shape.planes
-        self.batch, self.cycles = array.lanes, program.frame // array.lanes
-        self.latency, self.refusals = shape.latency, program.stored_words + START_LATENCY
-
-    def under_way(self, later: int, pace: int) -> int:
-        # At full rate a sample may wait a whole frame for its turn, then for the lanes before it.
-        frame = self.shape.program.frame
-        longest_stay = frame + self.latency - self.shape.beats + self.batch + later
-        return self.batch * -(-longest_stay // frame) - 1
-
-    @property
-    def work(self) -> list[float]:
-        return [job.length / self.batch for job in self.shape.program.jobs]
-
-    @property
-    def memories(self) -> dict[str, Memory]:
-        shape, program, datapath = self.shape, self.shape.program, self.shape.datapath
-        kind: MemoryKind = "loaded" if self.reloadable else "rom"
-        row_width = datapath.array.simd * len(datapath.array.columns)
-        clocks = datapath.pipelining.read_latency
-        memories = {
-            "weights": Memory(row_width, program.rows, "spram" if self.spram else kind, clocks),
-            "passes": Memory(sum(shape.pass_fields.values()), program.passes, kind, part="biases"),
-            "lane": Memory(datapath.array.simd, shape.lane_depth, "ram", copies=self.batch),
-        }
-        if datapath.several_terms:
-            width = sum(program.term_fields.values())
-            memories["terms"] = Memory(width, program.terms, clocks=TERM_LATENCY, part="biases")
-        for table in shape.gap_tables:
-            memories[table.name] = Memory(*shape.size_of(table), kind, part="biases")
-        return memories
-
-    def roms(self, layers: Sequence[Affine]) -> Roms:
-        return engine_roms(_as_run(layers, self.shape.datapath.array.adds_sums), self.shape)
-
-    def cells(self, family: Family) -> Parts:
-        return engine_cells(self.shape, family)
-
-    def stock_counts(self, family: Family) -> StockCounts:
-        return engine_stock_counts(self.shape, family)
-
-    def components(
-        self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
-    ) -> list[wiring.Component]:
-        return [EngineLayers(self.shape, memories, fabric)]

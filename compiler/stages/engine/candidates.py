@@ -46,7 +46,7 @@ class EngineCandidates:
     def arrays(self, simd: int, pe: int) -> Iterator[Candidate]:
         """Their bounds assume that activations pack with no waste."""
         family, luts = self.family, self.setting.device.luts
-        tree = tree_shape(simd // 2, family.pipelining.level_budget)
+        tree = tree_shape(simd // 2, family.pipelining.rank_budget)
         accumulator = family.accumulator_cells(self.column)
         cells = (pe + 1) * count_cells(tree, family) + pe * accumulator
         if cells > luts:

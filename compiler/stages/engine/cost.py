@@ -1,7 +1,7 @@
 """The cells that an engine takes."""
 
 from xnorforge.compiler import cells
-from xnorforge.compiler.cells import Parts, StockCounts
+from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.hw.array import Column
 from xnorforge.hw.engine.program import address_width
@@ -26,7 +26,7 @@ QUANTISER_CELLS = 90
 GAP_TABLE_CELLS = 30
 
 
-def engine_cells(shape: EngineShape, family: Family) -> Parts:
+def engine_cells(shape: EngineShape, family: Family) -> Tally:
     datapath, program = shape.datapath, shape.program
     counters = 2 * address_width(program.frame) + address_width(program.rows) + program.ring.width
     loops = JOB_CELLS * len(program.jobs) + TERM_CELLS * datapath.several_terms

@@ -11,7 +11,7 @@ from xnorforge.model.network import Integers
 Bits = NDArray[np.bool_]
 
 
-class WeightCode(NamedTuple):
+class WeightFormat(NamedTuple):
     """`weights << gain` is the sum of the planes, each shifted left by its own of `shifts`.
 
     With `has_sum`, a plane of all -1 joins them. It is the same for every neuron, so it costs
@@ -23,12 +23,12 @@ class WeightCode(NamedTuple):
     has_sum: bool = False
 
     @classmethod
-    def odd(cls, bits: int) -> "WeightCode":
+    def odd(cls, bits: int) -> "WeightFormat":
         """Sums of ±1, ±2, ±4... give the odd numbers."""
         return cls(tuple(reversed(range(bits))), 0)
 
     @classmethod
-    def twos_complement(cls, bits: int) -> "WeightCode":
+    def twos_complement(cls, bits: int) -> "WeightFormat":
         """Any number, doubled, is an odd one less 1."""
         return cls(tuple(reversed(range(bits))), 1, has_sum=True)
 
@@ -49,14 +49,14 @@ class WeightCode(NamedTuple):
         return (weights << self.gain) + self.has_sum
 
 
-TERNARY = WeightCode((0, 0), 1)
+TERNARY = WeightFormat((0, 0), 1)
 
 
-def codes_for(weights: Integers) -> Iterator[WeightCode]:
+def formats_for(weights: Integers) -> Iterator[WeightFormat]:
     """Those that may hold them, the cheapest first. The last is sure to."""
     bits = max(1, int(abs(weights).max()).bit_length())
-    yield WeightCode.odd(bits)
-    yield WeightCode.twos_complement(bits)
+    yield WeightFormat.odd(bits)
+    yield WeightFormat.twos_complement(bits)
     if bits == 1:
         yield TERNARY
-    yield WeightCode.twos_complement(bits + 1)
+    yield WeightFormat.twos_complement(bits + 1)
