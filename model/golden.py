@@ -92,34 +92,39 @@ class Staircase:
         return counts
 
 
-def dot_products(network: Network) -> list[DotProducts]:
-    """One for each layer, then one for the head if it has weights."""
-    integers = isinstance(network.encoder, IntegerEncoder)
-    return [
-        DotProducts(matrix, network.input_levels[index], integers and index == 0)
-        for index, matrix in enumerate(network.matrices)
-    ]
+class Evaluator:
+    """The network's matrices from `start` to `stop`, ready for any number of blocks of codes."""
 
+    def __init__(self, network: Network, start: int = 0, stop: int | None = None) -> None:
+        self.head, integers = network.head, isinstance(network.encoder, IntegerEncoder)
+        self.products = [
+            DotProducts(matrix, network.input_levels[index], integers and index == 0)
+            for index, matrix in enumerate(network.matrices[start:stop], start)
+        ]
+        self.staircases = [
+            Staircase(layer, product.dtype)
+            for layer, product in zip(network.layers[start:], self.products, strict=False)
+        ]
 
-def _evaluate(network: Network, parts: Iterable[Codes], samples: int) -> Integers:
-    head, products = network.head, dot_products(network)
-    layers = [
-        (product, Staircase(layer, product.dtype))
-        for product, layer in zip(products, network.layers, strict=False)
-    ]
+    def layers(self, codes: NDArray[Any]) -> NDArray[Any]:
+        """The last layer's outputs, as the number of each one's level."""
+        for product, staircase in zip(self.products, self.staircases, strict=False):
+            codes = staircase(product(codes))
+        return codes
 
-    def answer(x: NDArray[Any]) -> NDArray[Any]:
-        for product, staircase in layers:
-            x = staircase(product(x))
+    def __call__(self, codes: NDArray[Any]) -> NDArray[Any]:
+        head, codes = self.head, self.layers(codes)
         if isinstance(head, BitsHead):
-            return x
-        dots = products[-1](x).astype(np.int64)
+            return codes
+        dots = self.products[-1](codes).astype(np.int64)
         if isinstance(head, ClassHead):
             return np.asarray((dots * head.scales + head.offsets).argmax(axis=1))[:, None]
         return dots
 
-    fields = 1 if isinstance(head, ClassHead) else network.widths[-1]
-    return _fill(np.empty((samples, fields), np.int64), map(answer, parts))
+
+def _evaluate(network: Network, parts: Iterable[Codes], samples: int) -> Integers:
+    fields = 1 if isinstance(network.head, ClassHead) else network.widths[-1]
+    return _fill(np.empty((samples, fields), np.int64), map(Evaluator(network), parts))
 
 
 def _fill(whole: NDArray[Any], parts: Iterable[NDArray[Any]]) -> NDArray[Any]:

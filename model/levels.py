@@ -1,7 +1,11 @@
-"""`Levels`: the integers that an activation can take."""
+"""`Levels`: the integers that an activation can take, and the bits that weights take."""
 
 from dataclasses import dataclass, fields
 from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from xnorforge.base.errors import InputError
 
@@ -39,3 +43,15 @@ class Levels:
 
 
 SIGNS = Levels(-1, 2, 2)
+
+
+def bit_width(weights: NDArray[np.signedinteger[Any]]) -> int:
+    """The bits that each weight takes, where any row may be stored negated.
+
+    k bits hold the odd numbers below 2**k in size, or else two's complement.
+    """
+    lows, highs = weights.min(axis=1).astype(np.int64), weights.max(axis=1).astype(np.int64)
+    if (weights & 1).all():
+        return int(np.maximum(highs, -lows).max()).bit_length()
+    either_way = np.minimum(np.maximum(highs, ~lows), np.maximum(-lows, highs - 1))
+    return int(either_way.max()).bit_length() + 1

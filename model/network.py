@@ -277,6 +277,13 @@ class Network:
         return hidden if isinstance(self.head, BitsHead) else (*hidden, self.head.weights)
 
     @property
+    def scaled_matrices(self) -> tuple[Weights, ...]:
+        """The `matrices`, with each class's scale multiplied into its weights."""
+        if isinstance(self.head, ClassHead):
+            return (*self.matrices[:-1], self.head.weights * self.head.scales[:, None])
+        return self.matrices
+
+    @property
     def input_levels(self) -> tuple[Levels, ...]:
         """What each of the `matrices` reads."""
         levels = (self.encoder.levels, *(layer.levels for layer in self.layers))

@@ -4,27 +4,27 @@ Each layer is given the source's own inputs, so a difference belongs to that lay
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from xnorforge.model import golden
-from xnorforge.model.folding import Folded
+from xnorforge.model.folding.ending import Folded
+from xnorforge.model.folding.multiples import ROUNDING
 from xnorforge.model.folding.probes import Batch
 from xnorforge.model.folding.source import Trace
 from xnorforge.model.folding.sums import Sums
-from xnorforge.model.folding.thresholds import is_binary
 from xnorforge.model.folding.ties import tossed_at_zero
-from xnorforge.model.network import BitsHead, ClassHead
+from xnorforge.model.network import BitsHead, ClassHead, CutEncoder
 from xnorforge.model.reading import Array
 
 # Scores agree to this fraction of the largest that they can reach.
 SCORE_TOLERANCE = 1e-5
-# Scores made straight from rounded inputs agree to this fraction of their usual size.
+# Scores made straight from rounded inputs or weights agree to this fraction of their usual size.
 ROUNDED_SCORE_TOLERANCE = 1e-3
-# Two scores this close, as a fraction of the largest, may be ordered either way by a batch norm.
-NEAR_TIE = 4e-7
+# An output is on a level to this fraction of the largest, which is a small part of an 8-bit step.
+LEVEL_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class Agreement:
 
     `class_ties` of those have equal top scores, of which the source's rounding chose another.
     `mismatches` samples differ in some layer without cause, and `fault` describes the first. The
-    others differ since we `quantised` float inputs, or since the source's own rounding decides a
-    hidden neuron, and `tie` describes the first of those.
+    others differ since we `quantised` float inputs, since we rounded the last layer to
+    `head_bits`, or since the source's own rounding decides a hidden neuron, and `tie` describes
+    the first of those.
     """
 
     samples: int
@@ -44,6 +45,7 @@ class Agreement:
     quantised: bool
     tie: str | None = None
     class_ties: int = 0
+    head_bits: int | None = None
 
 
 class _Difference(NamedTuple):
@@ -59,6 +61,7 @@ def compare(folded: Folded, batches: Iterable[Batch]) -> Agreement:
     checker, rounder = Checker(folded), folded.rounder
     samples = agreeing = mismatches = class_ties = 0
     fault = tie = None
+    is_exact = not (rounder or folded.head_bits)
     for features, codes in batches:
         trace = forced = folded.source.trace(features)
         if rounder:
@@ -73,10 +76,12 @@ def compare(folded: Folded, batches: Iterable[Batch]) -> Agreement:
             failed |= wrong.any(axis=1)
             fault = fault or _describe(place, wrong, samples)
             # A tie in a hidden layer may leave the answer as it is.
-            tie = tie or _describe(place, tossed & ~agrees[:, None] & (not rounder), samples)
+            tie = tie or _describe(place, tossed & ~agrees[:, None] & is_exact, samples)
         mismatches += int(failed.sum())
         samples += len(codes)
-    return Agreement(samples, agreeing, mismatches, fault, bool(rounder), tie, class_ties)
+    return Agreement(
+        samples, agreeing, mismatches, fault, bool(rounder), tie, class_ties, folded.head_bits
+    )
 
 
 def _describe(place: str, differs: Array, start: int) -> str | None:
@@ -86,92 +91,89 @@ def _describe(place: str, differs: Array, start: int) -> str | None:
     return f"{place} {column}, differs from the source on sample {start + row}"
 
 
+def rounded_scores_differ(ours: Array, theirs: Array) -> Array:
+    """For each sample, where our own rounding of inputs or weights goes straight into scores."""
+    allowed = ROUNDED_SCORE_TOLERANCE * np.median(abs(theirs).max(axis=1))
+    return np.asarray((abs(ours - theirs) > allowed).any(axis=1))
+
+
 class Checker:
     """Compares a folded network with traces of its source."""
 
     def __init__(self, folded: Folded) -> None:
         self.folded, self.network, self.sums = folded, folded.network, folded.sums
-        self.products = golden.dot_products(self.network)
+        self.values, self.run = folded.body.values, golden.Evaluator(self.network)
         last = self.sums[-1]
-        dots = last.dots(np.array([[0], [last.steps]]))
-        ends, (least, most) = last.activate(dots), _bounds(last, dots)
-        self.size = abs(ends).max(axis=0)
-        # Scores that lie this close are equal but for rounding.
-        self.slack = 0 if last.is_settled else (most - least).max() + NEAR_TIE * self.size.max()
-        # Where the source's last output turns from no to yes.
-        own_sign = last.stage is folded.source.stages[-1] and is_binary(last)
-        self.turn = np.where(own_sign & (ends[0] != ends[1]), ends.mean(axis=0), 0)
+        self.size = abs(last.activate(last.ends)).max(axis=0)
+        # What we lose by rounding the last weights is no fault, but nor is it agreement.
+        unrounded = replace(last, misfit=0 * last.misfit) if folded.head_bits else last
+        self.slack, self.fault_slack = self._slack(unrounded), self._slack(last)
 
     def answers(self, codes: Array) -> Array:
-        return golden.decode(self.network, golden.evaluate(self.network, codes))
+        return golden.decode(self.network, self.run(codes))
 
     def answers_differ(self, answers: Array, trace: Trace) -> Array:
         """For each sample. Where classes tie in the source, its answer is the one of the rule."""
         head, outputs, hidden = self.network.head, trace.values[-1], len(self.network.layers)
         if isinstance(head, BitsHead):
-            return np.asarray((answers != (outputs > self.turn)).any(axis=1))
+            return np.asarray((answers != self._codes(hidden, trace)).any(axis=1))
         if isinstance(head, ClassHead):
             by_rule = answers
             if hidden:
-                dots = self.products[-1](self._signs(hidden - 1, trace)).astype(np.int64)
+                dots = self.run.products[-1](self._codes(hidden, trace)).astype(np.int64)
                 by_rule = (dots * head.scales + head.offsets).argmax(axis=1)
-            return np.asarray((answers != by_rule) | self._loses(by_rule, trace))
-        allowed = SCORE_TOLERANCE * self.size
-        if self.folded.rounder and not hidden:
-            allowed = ROUNDED_SCORE_TOLERANCE * np.median(abs(outputs).max(axis=1))
-        return np.asarray((abs(answers - outputs) > allowed).any(axis=1))
+            return np.asarray((answers != by_rule) | _loses(by_rule, trace, self.slack))
+        if self.folded.head_bits or self.folded.body.gives_rounded_inputs:
+            return rounded_scores_differ(answers, outputs)
+        return np.asarray((abs(answers - outputs) > SCORE_TOLERANCE * self.size).any(axis=1))
 
     def changed_by_encoder(self, features: Array, codes: Array) -> Array:
         """The samples whose answers differ from the source's, starting in the first layer."""
         trace = self.folded.source.trace(features)
         changed = self.answers_differ(self.answers(codes), trace)
         if self.network.layers:
-            fires = self.products[0](codes) > self.network.layers[0].thresholds.T
-            changed &= (fires != self._signs(0, trace)).any(axis=1)
+            ours = self.run.staircases[0](self.run.products[0](codes))
+            changed &= (ours != self._codes(1, trace)).any(axis=1)
         return changed
 
     def differences(self, codes: Array, trace: Trace) -> list[_Difference]:
         """One for the encoder and for each layer."""
-        inputs = self.sums[0].inputs
-        x = 2.0 * codes - 1 if inputs.stride == 2 else codes
-        apart = abs(trace.values[0] - inputs.values(x))
-        allowed = abs(inputs.step) / 2 + 1e-5 * (abs(inputs.middle) + inputs.detour)
-        never, binary = np.zeros((len(codes), 1), bool), np.ones((len(codes), 1), bool)
+        inputs = self.values[0]
+        are_signs = isinstance(self.network.encoder, CutEncoder)
+        apart = abs(trace.values[0] - (inputs.of_codes(codes) if are_signs else inputs.of(codes)))
+        allowed = abs(inputs.step) / 2 + 1e-5 * (abs(inputs.origin) + inputs.detour)
+        never, on_levels = np.zeros((len(codes), 1), bool), np.ones((len(codes), 1), bool)
         found = [_Difference("the encoder, input", never, ~(apart <= allowed))]
         for index, sums in enumerate(self.sums):
-            dots = self.products[index](codes).astype(np.int64)
+            dots = self.run.products[index](codes)
             place, outputs = f"{sums.stage.name}, neuron", trace.values[index + 1]
             if index == len(self.network.layers):
-                return [*found, _Difference(place, never, self._head_faults(dots, trace) & binary)]
-            between = np.zeros(outputs.shape, bool)
-            if index + 1 < len(self.sums):
-                levels = self.sums[index + 1].inputs
-                between = abs(outputs - levels.middle) < levels.step / 2
-            codes = self._signs(index, trace)
-            wrong = differs = between | (codes != (dots > self.network.layers[index].thresholds.T))
+                faults = self._head_faults(dots.astype(np.int64), trace)
+                return [*found, _Difference(place, never, faults & on_levels)]
+            values, codes = self.values[index + 1], self._codes(index + 1, trace)
+            allowed = LEVEL_TOLERANCE * values.largest
+            between = ~(abs(outputs - values.of_codes(codes)) <= allowed)
+            ours = self.run.staircases[index](dots)
+            wrong = differs = between | (ours != codes)
             if differs.any():
+                dots = dots.astype(np.int64)
                 least, most = _bounds(sums, dots)
-                wrong = differs & (most - least <= 1e-3 * np.maximum(abs(least), abs(most)))
-                if self.folded.zero_is_decided:
+                wrong = differs & ~(abs(outputs - values.of_codes(ours)) <= most - least + allowed)
+                if self.folded.body.choices.sign_of_zero is not None:
                     differs = differs & ~between & ~tossed_at_zero(sums, dots)
-            found.append(_Difference(place, differs & ~wrong, wrong & binary))
-            # Rounding can put a Sign on 0, and later layers then have no binary inputs to compare.
-            binary = binary & ~between.any(axis=1, keepdims=True)
+            found.append(_Difference(place, differs & ~wrong, wrong & on_levels))
+            # Rounding can put a Sign on 0, and later layers then have no levels to compare.
+            on_levels = on_levels & ~between.any(axis=1, keepdims=True)
         return found
 
-    def _signs(self, index: int, trace: Trace) -> Array:
-        """Which neurons of a layer fire in the source."""
-        turn = self.turn
-        if index + 1 < len(self.sums):
-            levels = self.sums[index + 1].inputs
-            turn = np.where(levels.live, levels.middle, 0)
-        return np.asarray(trace.values[index + 1] > turn)
+    def _codes(self, index: int, trace: Trace) -> Array:
+        """The levels that matrix `index` reads in the source."""
+        return self.values[index].nearest_codes(trace.values[index])
 
-    def _loses(self, classes: Array, trace: Trace) -> Array:
-        """Where the source prefers another class by more than its rounding."""
-        rows, scores, theirs = np.arange(len(classes)), trace.values[-1], _classes(trace)
-        tied = abs(scores[rows, theirs] - scores[rows, classes]) < self.slack
-        return np.asarray((classes != theirs) & ~tied)
+    def _slack(self, sums: Sums) -> float:
+        """Scores that lie this close are equal but for rounding."""
+        least, most = _bounds(sums, sums.ends)
+        return 0 if sums.is_settled else (most - least).max() + ROUNDING * self.size.max()
 
     def _head_faults(self, dots: Array, trace: Trace) -> Array:
         head = self.network.head
@@ -180,11 +182,18 @@ class Checker:
         if isinstance(head, ClassHead):
             ours = scores.argmax(axis=1)
             wrong = np.zeros(dots.shape, bool)
-            wrong[np.arange(len(dots)), ours] = self._loses(ours, trace)
+            wrong[np.arange(len(dots)), ours] = _loses(ours, trace, self.fault_slack)
             return wrong
         least, most = _bounds(self.sums[-1], dots)
         allowed = SCORE_TOLERANCE * self.size + (most - least)
         return np.asarray(~(abs(scores - trace.values[-1]) <= allowed))
+
+
+def _loses(classes: Array, trace: Trace, slack: float) -> Array:
+    """Where the source prefers another class by more than `slack`."""
+    rows, scores, theirs = np.arange(len(classes)), trace.values[-1], _classes(trace)
+    tied = abs(scores[rows, theirs] - scores[rows, classes]) < slack
+    return np.asarray((classes != theirs) & ~tied)
 
 
 def _classes(trace: Trace) -> Array:

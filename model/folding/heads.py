@@ -1,88 +1,133 @@
 """The last stage as a class or as scores."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from xnorforge.model import limits
+from xnorforge.model.folding.multiples import ROUNDING, as_multiples, snapped
 from xnorforge.model.folding.ordering import comparisons, integer_form
 from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.sums import Sums
-from xnorforge.model.network import ClassHead, Reals, ValueHead
+from xnorforge.model.network import SIGNS, ClassHead, Integers, Reals, ValueHead
 from xnorforge.model.reading import Array
 
-TABLE_LIMIT = 1 << 22
-CLASS_LIMIT = 1 << 12
+# Scores in a table: the most when nothing else finds scales, and when it only shortens them.
+TABLE_LIMIT, SHORTENING_LIMIT = 1 << 22, 1 << 18
 # A straight line in floating point strays by a few epsilons of its largest value.
 STRAY = 32
-# Finer than float32 can tell scores apart.
-SCORE_PRECISION = 2.0**26
+# As fine as float32 can tell scores apart.
+SCORE_PRECISION = 2.0**23
+# Keeps the order of offsets that differ, and makes equal those that only float64 tells apart.
+OFFSET_PRECISION = 2.0**-20
+
+Form = tuple[Integers, Integers]
 
 
-def fold_scores(sums: Sums) -> ValueHead:
-    line = _line(sums)
+class Line(NamedTuple):
+    """Scores are `scales * dots + offsets`. The offsets were measured at the scores `seen`."""
+
+    scales: Reals
+    offsets: Reals
+    anchors: Integers
+    seen: Reals
+
+
+def score_line(sums: Sums) -> Line | None:
+    """The line that takes dot products to scores, if there is one."""
+    dots = sums.dots(sums.spread(257))
+    scores = sums.activate(dots)
+    scales = (scores[-1] - scores[0]) / (dots[-1] - dots[0]).clip(1)
+    # A sum near 0 is rounded least.
+    anchors = (-sums.shift).clip(*sums.ends).astype(np.int64)
+    seen = sums.activate(anchors[None])[0]
+    offsets = seen - scales * anchors
+    epsilon = np.finfo(np.promote_types(sums.stage.weights.dtype, np.float16)).eps
+    tolerance = STRAY * max(float(epsilon), 2.0**-23) * abs(scores).max(axis=0)
+    fits = (abs(scales * dots + offsets - scores) <= tolerance).all()
+    return Line(scales, offsets, anchors, seen) if fits else None
+
+
+def require_line(sums: Sums) -> Line:
+    line = score_line(sums)
     if line is None:
         raise refusal(
             f"{sums.stage.name}: its scores are not a scale and an offset of its sums",
             "export the model without its last activation, and apply that on the host",
         )
-    return ValueHead(sums.signs.astype(np.int64), *line)
+    return line
+
+
+def fold_scores(sums: Sums) -> ValueHead:
+    line = require_line(sums)
+    return ValueHead(sums.weights.astype(np.int64), line.scales, line.offsets)
 
 
 def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassHead, Sums]:
     """The head, and its sums with falling classes negated so that no scale is negative."""
-    name, classes = sums.stage.name, len(sums.signs)
-    limits.require_within(classes, CLASS_LIMIT, "the number of classes")
-    ends = sums.activate(sums.dots(np.array([[0], [sums.steps]])))
+    name, classes = sums.stage.name, len(sums.weights)
+    ends = sums.activate(sums.ends)
     if not np.isfinite(ends).all():
         raise refusal(f"{name}: its scores are not finite", CHECK_TRAINING)
     sums = sums.negate(ends[0] > ends[1])
-    line = _line(sums)
-    slopes = abs(ends[1] - ends[0]) if line is None else line[0]
+    line = score_line(sums)
     priority = np.arange(classes)[::-1] if last_wins else np.arange(classes)
-    reach = int(abs(sums.dots(np.array([[0], [sums.steps]]))).max())
+    rows, reach = int(sums.steps.max()) + 1, int(abs(sums.ends).max())
     longest = min(32, limits.SCORE_BITS - 4 - reach.bit_length())
-    listed = (sums.steps + 1) * classes <= TABLE_LIMIT
-    signs = sums.signs if listed and sums.inputs.stride == 2 else None
+    is_binary = sums.inputs.levels == SIGNS and (abs(sums.weights) == 1).all()
 
-    def search(dots: Array, scores: Array) -> tuple[Array, Array] | None:
+    def table() -> Integers:
+        return sums.dots(np.minimum(np.arange(rows)[:, None], sums.steps))
+
+    def search(scores: Array, slopes: Reals, bits: int) -> Form | None:
         if not (np.diff(scores, axis=0) >= 0).all():
             return None
-        return integer_form(comparisons(dots, scores, priority, signs), slopes, longest)
+        needed = comparisons(table(), scores, priority, sums.weights if is_binary else None)
+        return integer_form(needed, slopes, bits)
 
-    form = None
-    if listed:
-        dots = sums.dots(np.arange(sums.steps + 1)[:, None])
-        form = search(dots, sums.activate(dots))
-    if form is None and line is not None and (approximate or not sums.is_settled):
+    form, listed = None, rows * classes <= TABLE_LIMIT
+    if line and (approximate or not sums.is_settled or not listed):
         # The source itself settles near ties differently on each runtime: follow the real numbers.
-        form = scales, offsets = _fixed_point(*line, reach, priority)
-        if listed:
-            form = search(dots, dots * scales + offsets) or form
-        elif scales.all() and np.ptp(scales) == 0:
-            # With one scale the order repeats, so a few sums around one crossing show all of it.
-            dots = np.arange(-2, 3)[:, None] - offsets // scales
-            form = search(dots, dots * scales + offsets) or form
+        scales, offsets, form = _real_form(line, reach, priority)
+        if rows * classes <= SHORTENING_LIMIT:
+            bits = min(longest, int(form[0].max()).bit_length())
+            form = search(table() * scales + offsets, scales, bits) or form
+    elif listed:
+        slopes = abs(ends[1] - ends[0]) / sums.steps.clip(1)
+        form = search(sums.activate(table()), slopes, longest)
     if form is None:
         raise refusal(
             f"{name}: no integer scales order its scores exactly as the source does",
             "import it with --scores and take the largest on the host",
         )
-    return ClassHead(sums.signs, *form, (), *(line or (None, None))), sums
+    return ClassHead(sums.weights, *form, (), *(line[:2] if line else (None, None))), sums
 
 
-def _line(sums: Sums) -> tuple[Reals, Reals] | None:
-    """The scale and offset that take dot products to scores, if there are such."""
-    dots = sums.dots(np.linspace(0, sums.steps, 257).round()[:, None])
-    scores = sums.activate(dots)
-    scales = (scores[-1] - scores[0]) / (dots[-1] - dots[0])
-    offsets = np.median(scores - scales * dots, axis=0)
-    epsilon = np.finfo(np.promote_types(sums.stage.weights.dtype, np.float16)).eps
-    tolerance = STRAY * max(float(epsilon), 2.0**-23) * abs(scores).max(axis=0)
-    return (scales, offsets) if (abs(scales * dots + offsets - scores) <= tolerance).all() else None
+def _real_form(line: Line, reach: int, priority: Array) -> tuple[Reals, Reals, Form]:
+    """Scales and offsets that order the classes as the line does: as floats, and as integers."""
+    (multiples,), (unit,), (found,) = as_multiples(line.scales[None], ROUNDING)
+    if not (found and unit):
+        return line.scales, line.offsets, _fixed_point(line.scales, line.offsets, reach, priority)
+    # The scales are multiples of one unit. Then the order of the scores repeats with each unit,
+    # and a few of them show all of it.
+    seen = snapped(line.seen / unit, line.seen / unit)
+    offsets = np.rint(seen / OFFSET_PRECISION) * OFFSET_PRECISION - multiples * line.anchors
+    whole = np.floor(offsets)
+    dots = np.tile(np.arange(-2, 3)[:, None], len(whole))
+    needed = comparisons(dots, dots + (offsets - whole), priority, None)
+    finer = integer_form(needed, np.ones(len(whole)), len(whole).bit_length() + 1)
+    if finer is None:
+        return multiples, offsets, _fixed_point(multiples, offsets, reach, priority)
+    scales, rest = finer
+    return (
+        multiples,
+        offsets,
+        ((scales * multiples).astype(np.int64), (scales * whole + rest).astype(np.int64)),
+    )
 
 
-def _fixed_point(scales: Reals, offsets: Reals, reach: int, priority: Array) -> tuple[Array, Array]:
+def _fixed_point(scales: Reals, offsets: Reals, reach: int, priority: Array) -> Form:
     offsets = offsets - offsets.max()
     size = max(scales.max(), abs(offsets).max() / reach) or 1
     room = len(priority) if priority[0] else 1

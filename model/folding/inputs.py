@@ -9,10 +9,12 @@ import numpy as np
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
 from xnorforge.model.blocks import pieces
+from xnorforge.model.folding.multiples import ALIKE
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.steps import fold_steps
-from xnorforge.model.folding.sums import ALIKE, Levels, input_sizes
+from xnorforge.model.folding.values import Values
+from xnorforge.model.folding.weights import input_sizes
 from xnorforge.model.network import Encoder, IntegerEncoder, Reals
 
 Rounding = Literal["exact", "approximate"]
@@ -40,7 +42,7 @@ class InputRange:
 
 def fold_inputs(
     source: Source, find_range: Callable[[], InputRange | None], bits: int | None
-) -> tuple[Encoder, Levels]:
+) -> tuple[Encoder, Values]:
     """`find_range` is called, and `bits` used, only if the source has no quantiser of its own."""
     features = source.stages[0].weights.shape[1]
     if not _passes_reals(source, features):
@@ -51,9 +53,8 @@ def fold_inputs(
                 continue
         return fold_steps(source.prepare, features, REACHES[-1])
     span = find_range()
-    if span is None and source.input_type.kind in "iu" and source.input_type.itemsize <= 2:
-        whole = np.iinfo(source.input_type)
-        span = InputRange(whole.min, whole.max, 1)
+    if span is None and (whole := source.whole_inputs):
+        span = InputRange(whole.lowest, whole.highest, whole.step, whole.lowest % -whole.step)
     if span is None:
         raise refusal(
             f"{source.stages[0].name} takes real inputs, which the hardware needs as integers",
@@ -88,18 +89,12 @@ def _line(source: Source, far: float, features: int) -> tuple[Reals, Reals]:
 
 def _quantise(
     source: Source, span: InputRange, bits: int | None, features: int
-) -> tuple[Encoder, Levels]:
-    """Choose steps that weigh the same in the first layer, since it can only add and subtract."""
+) -> tuple[Encoder, Values]:
+    """Choose steps that weigh the same in the first layer, since its weights are integers."""
     far = {1: 64.0, 2: 1024.0}.get(source.input_type.itemsize, 2.0**30)
     zero, gain = _line(source, far, features)
     live = gain != 0
-    weight = (abs(gain) * input_sizes(source.stages[0]))[live]
-    if not weight.all():
-        ignored = np.flatnonzero(live)[weight.argmin()]
-        raise refusal(
-            f"{source.stages[0].name} gives input {ignored} no weight",
-            "remove it from the model and the data",
-        )
+    weight = (abs(gain) * input_sizes(source.stages[0], prefer_equal=bool(span.step)))[live]
     weight = weight / (weight if np.ptp(weight) <= ALIKE * weight.max() else weight.max())
 
     def of_live(ends: Iterable[Reals | float]) -> list[Reals]:
@@ -107,12 +102,13 @@ def _quantise(
 
     def encoding(
         bits: int, signed: bool, origin: Reals | float, step: Reals | float, rounding: Rounding
-    ) -> tuple[Encoder, Levels]:
+    ) -> tuple[Encoder, Values]:
         origins, steps = np.zeros(features), np.full(features, IGNORING_STEP)
         origins[live], steps[live] = origin, step
         encoder = IntegerEncoder(bits, signed, origins, steps, rounding)
-        ends = encoder.lowest, encoder.highest
-        return encoder, Levels(zero + gain * origins, gain * steps, *ends, 1, detour=abs(zero))
+        return encoder, Values(
+            zero + gain * origins, gain * steps, encoder.levels, detour=abs(zero)
+        )
 
     low, high = of_live([span.low, span.high])
     if span.step and (weight == 1).all():

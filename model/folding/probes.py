@@ -7,7 +7,7 @@ import numpy as np
 
 from xnorforge.model.blocks import pieces
 from xnorforge.model.encoding import code_blocks, scaled
-from xnorforge.model.folding import Folded
+from xnorforge.model.folding.ending import Folded
 from xnorforge.model.network import CutEncoder, Network
 from xnorforge.model.reading import Array
 

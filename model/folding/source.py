@@ -1,11 +1,12 @@
 """`Source`: a float network as any importer reads it, before folding."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from xnorforge.model.levels import Levels
 from xnorforge.model.reading import Array
 
 # Maps rows of channels to rows of channels, each element by itself, in the source's own arithmetic.
@@ -54,7 +55,8 @@ class Source:
 
     `ending` is what follows the last chain: nothing, a softmax or argmax (with the first or the
     last index on a tie), or a sigmoid. `reference` evaluates the file by other means than the
-    chains, where the format has such.
+    chains, where the format has such. `declared_inputs` are the only values that a feature takes,
+    if the file says so.
     """
 
     input_shape: tuple[int, ...]
@@ -63,6 +65,14 @@ class Source:
     ending: Ending = "open"
     input_type: np.dtype[Any] = field(default_factory=lambda: np.dtype(np.float32))
     reference: Callable[[Array], Trace] | None = None
+    declared_inputs: Levels | None = None
+
+    @property
+    def whole_inputs(self) -> Levels | None:
+        """The values of a feature, if the file or its type leaves few enough."""
+        if self.declared_inputs or self.input_type.kind not in "iu" or self.input_type.itemsize > 2:
+            return self.declared_inputs
+        return Levels(np.iinfo(self.input_type).min, 1, 1 << 8 * self.input_type.itemsize)
 
     def cast(self, features: Array) -> Array:
         if self.input_type.kind in "iu":
@@ -83,3 +93,24 @@ class Source:
         for stage in self.stages:
             values.append(stage.activate(values[-1].astype(stage.weights.dtype) @ stage.weights.T))
         return Trace(values)
+
+    def followed_by(self, step: Chain) -> "Source":
+        """With one more step at the end of the last chain."""
+
+        def reference(features: Array) -> Trace:
+            *earlier, last = self.trace(features).values
+            return Trace([*earlier, step(last)])
+
+        last = replace(self.stages[-1], chain=in_turn([self.stages[-1].chain, step]))
+        return replace(self, stages=(*self.stages[:-1], last), reference=reference)
+
+    def with_identity_stage(self) -> "Source":
+        """With one more stage, which passes on the last one's outputs."""
+
+        def reference(features: Array) -> Trace:
+            trace = self.trace(features)
+            return replace(trace, values=[*trace.values, trace.values[-1]])
+
+        last = self.stages[-1]
+        identity = Stage(last.name, np.eye(len(last.weights)), np.asarray)
+        return replace(self, stages=(*self.stages, identity), reference=reference)

@@ -4,19 +4,20 @@ import numpy as np
 
 from xnorforge.model import limits
 from xnorforge.model.blocks import pieces
+from xnorforge.model.folding.bisection import crossings
+from xnorforge.model.folding.multiples import ALIKE
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Chain
-from xnorforge.model.folding.sums import ALIKE, Levels
-from xnorforge.model.network import CutEncoder, Encoder, IntegerEncoder, Reals
+from xnorforge.model.folding.values import Values
+from xnorforge.model.network import CutEncoder, Encoder, IntegerEncoder, Levels, Reals
 from xnorforge.model.reading import Array
 
 CUT_LIMIT = 1 << 20
-SIGN_BIT = np.int64(-(1 << 63))
 UNEVEN = "the input is neither a sign, nor evenly quantised, nor merely scaled and shifted"
 PREPROCESS = "export the model without that preprocessing, and apply it to the data"
 
 
-def fold_steps(prepare: Chain, features: int, reach: float) -> tuple[Encoder, Levels]:
+def fold_steps(prepare: Chain, features: int, reach: float) -> tuple[Encoder, Values]:
     """The encoder for a prelude that is constant beyond `reach` in both directions."""
     sides = np.geomspace(reach, 2.0**-12, 128)
     grid = np.concatenate([-sides, sides[::-1]])[:, None]
@@ -32,15 +33,15 @@ def fold_steps(prepare: Chain, features: int, reach: float) -> tuple[Encoder, Le
         reached = np.concatenate([reached[-1:], progress(grid[rows].repeat(features, axis=1))])
         if not (np.diff(reached, axis=0) >= -ALIKE).all():
             raise refusal(UNEVEN, PREPROCESS)
-    first, last = _crossings(progress, np.tile([[ALIKE], [1 - ALIKE]], features), reach)
+    first, last = crossings(progress, np.tile([[ALIKE], [1 - ALIKE]], features), reach)
     rise = np.where(start == end, 1, progress(np.nextafter(first, np.inf)[None])[0])
     counts = np.rint(1 / rise.clip(2.0**-20)).astype(np.int64)
     # A Sign passes through a middle level at one point, give or take rounding.
     is_point = (counts == 2) & (last - first <= 1e-5 * np.maximum(abs(first), 1e-2))
     if ((counts == 1) | is_point).all():
         zero_until = last[:, None] if is_point.any() else None
-        levels = Levels((start + end) / 2, (end - start) / 2, stuck=-1)
-        return CutEncoder(first[:, None], zero_until), levels
+        values = Values((start + end) / 2, (end - start) / 2, stuck=-1)
+        return CutEncoder(first[:, None], zero_until), values
     count = int(counts.max())
     if count >> limits.INPUT_BITS:
         raise refusal(f"{UNEVEN}, or it has more than {limits.INPUT_BITS} bits", PREPROCESS)
@@ -51,7 +52,7 @@ def fold_steps(prepare: Chain, features: int, reach: float) -> tuple[Encoder, Le
     step = np.where(counts > 1, (last - first) / np.maximum(counts - 1, 1), 1)
     origin = np.nan_to_num(first - step / 2, posinf=0)
     encoder = IntegerEncoder(count.bit_length(), False, origin, step + (step == 0), cuts=cuts)
-    return encoder, Levels(start, (end - start) / counts, 0, count, stride=1)
+    return encoder, Values(start, (end - start) / counts, Levels(0, 1, count + 1))
 
 
 def _all_cuts(progress: Chain, counts: Array, alike: bool, reach: float) -> Reals:
@@ -63,25 +64,9 @@ def _all_cuts(progress: Chain, counts: Array, alike: bool, reach: float) -> Real
         what = "the number of input thresholds"
         limits.require_within(count * features, CUT_LIMIT, what, PREPROCESS)
         levels = np.repeat(np.arange(count)[:, None], features, axis=1)
-    cuts = _crossings(progress, (levels + 0.5) / counts, reach)
+    cuts = crossings(progress, (levels + 0.5) / counts, reach)
     for side in (cuts, np.nextafter(cuts, np.inf)):
         reached = progress(side.clip(-reach, reach)) * counts
         if (abs(reached - np.rint(reached)) > 0.02).any():
             raise refusal(UNEVEN, PREPROCESS)
     return cuts.reshape(1, -1)[:, :count] if alike else cuts.T
-
-
-def _crossings(progress: Chain, targets: Array, reach: float) -> Reals:
-    """For each target, the largest float64 that does not pass it, or infinity if none does."""
-    below, above = (_reorder(np.full(targets.shape, end).view(np.int64)) for end in (-reach, reach))
-    never = progress(np.full(targets.shape, reach)) <= targets
-    for _ in range(64):
-        middle = (below >> 1) + (above >> 1) + (below & above & 1)
-        passed = progress(_reorder(middle).view(np.float64)) > targets
-        below, above = np.where(passed, below, middle), np.where(passed, middle, above)
-    return np.where(never, np.inf, _reorder(below).view(np.float64))
-
-
-def _reorder(bits: Array) -> Array:
-    """Between a float's bits and an integer that sorts as the float does, in either direction."""
-    return np.where(bits < 0, SIGN_BIT - bits, bits)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from xnorforge.model.folding.multiples import ALIKE
 from xnorforge.model.folding.refusal import CHOOSE_ZERO, refusal
-from xnorforge.model.folding.sums import ALIKE, Sums
-from xnorforge.model.network import Layer
+from xnorforge.model.folding.sums import Sums
+from xnorforge.model.network import SIGNS, Layer
 from xnorforge.model.reading import Array
 
-# Integer inputs make so many sums that rounding reaches some turn in most layers, at a sum that
-# hardly any sample has. Only a turn within this part of a step is there by design.
-BY_DESIGN = 2.0**-16
+# Ties are put down to the model's design if chance would make as many less often than this.
+BY_CHANCE = 0.01
 
 
 def tossed_at_zero(sums: Sums, dots: Array) -> Array:
@@ -17,27 +17,49 @@ def tossed_at_zero(sums: Sums, dots: Array) -> Array:
     return np.asarray((sums.at(dots) == 0) & (sums.noise > 0) & _turns_at_zero(sums))
 
 
-def require_decided(layer: Layer, sums: Sums, zero_is_decided: bool) -> None:
-    """Refuse a layer in which some neuron has a sum that runtimes put on either side."""
-    ends = sums.dots(np.array([[0], [sums.steps]]))
-    beside = layer.thresholds.T + np.array([[0], [sums.inputs.stride]])
+def count_ties(layer: Layer, sums: Sums, zero_is_decided: bool, accept_all: bool) -> int:
+    """How many sums lie so near a turn that runtimes put them on either side.
+
+    A wide layer has so many sums and turns that some meet by chance, each at a sum that hardly
+    any sample has. Those are accepted. Any more, or any in a binary layer, are refused.
+    """
+    step = sums.inputs.levels.step
+    beside = np.concatenate([layer.thresholds.T, layer.thresholds.T + step])
     # A neuron that seems never to turn may do so at either end.
-    dots = np.concatenate([beside.clip(*ends), ends])
+    dots = np.sort(np.concatenate([beside.clip(*sums.ends), sums.ends]), axis=0)
     at_zero = tossed_at_zero(sums, dots)
     near_turn = _turns_within(sums, sums.at(dots), _rounding(sums, dots))
-    undecided = np.where(at_zero, not zero_is_decided, near_turn)
-    if not undecided.any():
-        return
-    neuron, side = np.argwhere(undecided.T)[0]
-    others = int(undecided.any(axis=0).sum()) - 1
+    tied = np.where(at_zero, not zero_is_decided, near_turn)
+    tied[1:] &= dots[1:] != dots[:-1]
+    refused = tied
+    if not (sums.inputs.levels == layer.levels == SIGNS and (abs(layer.weights) == 1).all()):
+        within = np.tile(
+            (sums.ends[0] <= layer.thresholds.T) & (sums.ends[1] > layer.thresholds.T), (2, 1)
+        )
+        spacing = np.where(sums.unit, abs(sums.unit), np.inf) * step
+        expected = ((_rounding(sums, beside) / spacing).clip(max=1) * within).sum(axis=0)
+        found = tied.sum(axis=0)
+        in_layer = _chance(found.sum(), expected.sum()) < BY_CHANCE
+        in_neuron = _chance(found, expected) < BY_CHANCE / len(found)
+        refused = tied & (at_zero | in_layer | in_neuron)
+    if accept_all or not refused.any():
+        return int(tied.sum())
+    neuron, side = np.argwhere(refused.T)[0]
+    others = int(refused.any(axis=0).sum()) - 1
     more = f" (and that of {others} more)" if others else ""
     remedy = "give --exact-ties to let exact sums decide"
     raise refusal(
         f"{sums.stage.name}, neuron {neuron}: it turns at a sum of "
         f"{sums.at(dots)[side, neuron]:.6g}, which it can reach, so rounding error in the source "
-        f"decides its sign{more}",
+        f"decides its output{more}",
         f"{remedy}, or {CHOOSE_ZERO}" if at_zero[side, neuron] else remedy,
     )
+
+
+def _chance(found: Array, expected: Array) -> Array:
+    """Chernoff's bound on the chance of so many rare events, where fewer are `expected`."""
+    bound = np.exp(found - expected + found * np.log(expected / np.maximum(found, 1)))
+    return np.where(found > expected, bound, 1)
 
 
 def _rounding(sums: Sums, dots: Array) -> Array:
@@ -45,15 +67,14 @@ def _rounding(sums: Sums, dots: Array) -> Array:
 
     The factors are fitted to PyTorch, onnxruntime and numpy, on 16 to 4,096 terms.
     """
-    size, terms = abs(sums.at(dots)), sums.signs.shape[1]
+    size, terms = abs(sums.at(dots)), sums.weights.shape[1]
     error = np.where(sums.noise > 0, sums.reach / 4 + 8 * size, 0)
     if not sums.stage.reproducible:
         # A batch norm rounds its mean and its shift, which are of the size of a usual sum. One
         # that turns at exactly 0 has neither.
         constants = np.where(_turns_at_zero(sums), 0, sums.reach / np.sqrt(terms))
         error = error + 2 * (size + constants)
-    error = error * sums.epsilon
-    return error if sums.inputs.stride == 2 else np.minimum(error, BY_DESIGN * abs(sums.unit))
+    return np.asarray(error * sums.epsilon + sums.misfit / np.sqrt(terms))
 
 
 def _turns_at_zero(sums: Sums) -> Array:

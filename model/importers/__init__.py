@@ -44,9 +44,10 @@ def _import_npz(path: Path, options: ImportOptions) -> Imported:
     arrays = read_npz(path, limits.MODEL_BYTES)
     if native.HEADER not in arrays:
         return import_source(npz_source(arrays, options.head == "bits"), options)
-    if options.input_range or options.input_bits or options.sign_of_zero:
+    if options.input_range or options.input_bits or options.sign_of_zero or options.head_bits:
         raise refusal(
-            "--input-range, --input-bits and --sign-of-zero are fixed in a native file",
+            "--input-range, --input-bits, --sign-of-zero and --head-bits are fixed in a "
+            "native file",
             "give them with its source",
         )
     return Imported(options.applied(native.from_arrays(arrays)))

@@ -1,5 +1,6 @@
 """From a source to a network that has been checked against it."""
 
+import logging
 import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -8,19 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.model.encoding import as_samples
-from xnorforge.model.folding import Folded, fold
+from xnorforge.model.folding import fold
 from xnorforge.model.folding.check import Agreement, compare
+from xnorforge.model.folding.ending import Folded
 from xnorforge.model.folding.inputs import InputRange, fold_inputs
 from xnorforge.model.folding.probes import encoded, probes
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.importers import rounding
+from xnorforge.model.importers.head_bits import with_fewest_bits
 from xnorforge.model.importers.options import ImportOptions
 from xnorforge.model.importers.ranges import as_rows
 from xnorforge.model.network import IntegerEncoder, Network
 
 # A graph that shrinks its inputs this much does its own scaling of pixels.
 PIXEL_GAIN = 1 / 32
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,32 +48,48 @@ class Imported:
 def import_source(source: Source, options: ImportOptions, scale_is_known: bool = False) -> Imported:
     find_range = cache(partial(options.find_range, math.prod(source.input_shape)))
     folded = fold(source, options.choices, find_range)
+    _require_faithful(folded)
+    network = folded.network
+    if not (scale_is_known or _scales_itself(folded)):
+        network = replace(network, input_scale=None)
+    network = options.applied(network)
+    as_used = replace(folded, network=network)
+    if folded.rounder and not (options.input_range and options.input_bits):
+        _require_harmless_rounding(as_used, options, find_range())
+    if (shorter := with_fewest_bits(as_used, options)) is not as_used:
+        _require_faithful(shorter)
+        layers, head = shorter.network.layers, shorter.network.head
+        folded, network = shorter, options.applied(replace(network, layers=layers, head=head))
+    if folded.head_bits and options.data is None:
+        log.warning(
+            "%s is rounded to %d bits, and no data was given to measure what that changes",
+            source.stages[-1].name,
+            folded.head_bits,
+        )
+    return Imported(network, folded)
+
+
+def _require_faithful(folded: Folded) -> None:
     if fault := compare(folded, probes(folded)).fault:
         raise refusal(
             f"we cannot reproduce this model: {fault} of the import check",
             "try another exporter or format, and report the model to us",
         )
-    network = folded.network
-    if not (scale_is_known or _scales_itself(folded)):
-        network = replace(network, input_scale=None)
-    network = options.applied(network)
-    if folded.rounder and not (options.input_range and options.input_bits):
-        _require_harmless_rounding(replace(folded, network=network), options, find_range())
-    return Imported(network, folded)
 
 
 def _require_harmless_rounding(
     folded: Folded, options: ImportOptions, span: InputRange | None
 ) -> None:
-    source, encoder = folded.source, folded.rounder
+    source, encoder = folded.hidden.source, folded.rounder
     assert encoder
     if options.data is not None:
         rows = as_rows(options.data, encoder.features)
     elif options.input_range:
         rows = rounding.random_rows(*options.input_range, encoder.features)
     else:
-        whole = np.iinfo(source.input_type)
-        rows = rounding.random_rows(whole.min, whole.max, encoder.features).round()
+        whole = source.whole_inputs
+        assert whole
+        rows = rounding.random_rows(whole.lowest, whole.highest, encoder.features).round()
     rounding.require_few_changes(folded, rows, not options.input_range, options.data is None)
     # With fewer rows, every answer is already the source's.
     if span and span.narrowest is not None and len(rows) >= rounding.ONE_IN:

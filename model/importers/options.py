@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from xnorforge.model import limits
 from xnorforge.model.columns import named_columns
-from xnorforge.model.folding import Choices, HeadKind
+from xnorforge.model.folding.body import Choices, HeadKind
 from xnorforge.model.folding.inputs import InputRange
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.importers.ranges import as_rows, data_range
@@ -47,6 +47,7 @@ class ImportOptions:
     class_names: Sequence[str] = ()
     weights: Path | str | None = None
     any_range: bool = False
+    head_bits: int | None = None
 
     def __post_init__(self) -> None:
         if self.sign_of_zero not in (None, 1, -1):
@@ -56,6 +57,12 @@ class ImportOptions:
         if self.input_bits is not None and not 1 <= self.input_bits <= limits.INPUT_BITS:
             raise refusal(
                 f"inputs cannot have {self.input_bits} bits", f"give 1 to {limits.INPUT_BITS}"
+            )
+        fewest, most = limits.FEWEST_HEAD_BITS, limits.HEAD_BITS
+        if self.head_bits is not None and not fewest <= self.head_bits <= most:
+            raise refusal(
+                f"the last layer cannot be rounded to {self.head_bits} bits",
+                f"give {fewest} to {most}",
             )
         if self.input_range and not -np.inf < self.input_range[0] < self.input_range[1] < np.inf:
             raise refusal(
@@ -105,11 +112,14 @@ class ImportOptions:
             low, high = self.input_range
             # A range that fills the bits exactly, such as 0,255 in 8, describes integers.
             whole = high - low + 1 == 2 ** (self.input_bits or 0) and low % 1 == 0
+            are_signs = (low, high, self.input_bits) == (-1, 1, 1)
             ends = seen(self.input_range)
         elif self.data is not None:
             found = data_range(as_rows(self.data, features))
-            whole = found.whole
+            whole, are_signs = found.whole, found.are_signs
             ends, usual, narrowest = map(seen, (found.full, found.usual, found.narrowest))
         else:
             return None
+        if are_signs:
+            return InputRange(ends[0], ends[1], 2 * abs(scale), offset - abs(scale), usual)
         return InputRange(ends[0], ends[1], abs(scale) if whole else None, offset, usual, narrowest)

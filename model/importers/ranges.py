@@ -27,6 +27,7 @@ class DataRange:
     usual: Array
     narrowest: Array
     whole: bool
+    are_signs: bool = False
 
 
 def as_rows(data: ArrayLike, features: int) -> Array:
@@ -50,18 +51,19 @@ def data_range(rows: Array) -> DataRange:
         return DataRange(full, every_byte, every_byte, whole=True)
     outer, inner = count // 100, count // 10
     ranks = np.array([0, outer, inner, outer + 1, inner - 1]).clip(0, count - 1)
-    ends, whole = np.empty((len(ranks), 2, features)), True
+    ends, whole, are_signs = np.empty((len(ranks), 2, features)), True, True
     for columns in pieces(features, count, SORTED_AT_ONCE):
         ordered = np.array(rows[:, columns].T, order="C")
         ordered.sort()
         ends[..., columns] = ordered.T[np.stack([ranks, count - 1 - ranks], axis=1)]
         whole = whole and (rows.dtype.kind != "f" or bool((ordered == np.rint(ordered)).all()))
+        are_signs = are_signs and bool((abs(ordered) == 1).all())
     if not np.isfinite(ends[0]).all():
         column = int(np.isfinite(ends[0]).all(axis=0).argmin())
         row = int(np.isfinite(rows[:, column]).argmin())
         raise refusal(f"{cell(rows, row, column)} is not a finite number", "mend or remove the row")
     usual, narrowest = (far + TAIL * (far - near) for far, near in (ends[1:3], ends[3:5]))
-    return DataRange(ends[0], usual, narrowest, whole)
+    return DataRange(ends[0], usual, narrowest, whole, are_signs and ends[0].min() < 0)
 
 
 def cell(rows: Array, row: int, column: int) -> str:

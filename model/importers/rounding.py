@@ -7,8 +7,8 @@ import numpy as np
 from xnorforge.model import golden
 from xnorforge.model.blocks import pieces
 from xnorforge.model.encoding import scaled
-from xnorforge.model.folding import Folded
 from xnorforge.model.folding.check import Checker
+from xnorforge.model.folding.ending import Folded
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.importers.ranges import cell
 from xnorforge.model.network import IntegerEncoder, Network

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from xnorforge.model.folding.source import Stage
-from xnorforge.model.folding.sums import Levels, Sums
+from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.thresholds import fold_layer
+from xnorforge.model.folding.values import Values
 from xnorforge.model.network import CutEncoder, Encoder, Layer
 from xnorforge.model.reading import Array
 from xnorforge.model.training.latent import EPSILON, Floats, LatentNetwork, sign
@@ -23,9 +24,9 @@ def fold_layers(
     x = codes.astype(np.float32)
     ones = np.ones(encoder.width)
     if isinstance(encoder, CutEncoder):
-        levels = Levels(ones / 2, ones / 2)
+        inputs = Values(ones / 2, ones / 2)
     else:
-        levels = Levels(0 * ones, ones, encoder.lowest, encoder.highest, stride=1)
+        inputs = Values(0 * ones, ones, encoder.levels)
     layers, values = [], latent.values
     for index, (gamma, beta) in enumerate(zip(values.gammas, values.betas, strict=True)):
         signs = sign(values.weights[index])
@@ -33,7 +34,7 @@ def fold_layers(
         slope = gamma / np.sqrt(dots.var(axis=0) + EPSILON)
         activate = partial(_activate, dots.mean(axis=0, dtype=np.float64), slope, beta)
         stage = Stage(f"layer {index}", signs.T.astype(np.float64), activate)
-        layer, _, levels = fold_layer(Sums.of(stage, levels), sign_of_zero=1)
+        layer, _, inputs = fold_layer(Sums.of(stage, inputs), sign_of_zero=1)
         layers.append(layer)
         x = activate(dots).astype(np.float32)
     return tuple(layers), x

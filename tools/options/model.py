@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from xnorforge.base.errors import InputError
+from xnorforge.model.folding.check import Agreement
 from xnorforge.model.importers import import_model
 from xnorforge.model.importers.imported import Imported
 from xnorforge.model.importers.options import ImportOptions, fraction
@@ -34,7 +35,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--exact-ties",
         action="store_true",
-        help="where rounding error decides a hidden neuron's sign, use exact sums instead",
+        help="where rounding error decides a hidden neuron's output, use exact sums instead",
     )
     heads = group.add_mutually_exclusive_group()
     heads.add_argument(
@@ -46,6 +47,13 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         action="store_const",
         const="scores",
         help="answer with the last layer's scores",
+    )
+    group.add_argument(
+        "--head-bits",
+        type=int,
+        metavar="N",
+        help="round the last layer's weights to N bits, 2 to 24 (default: quantised weights stay "
+        "exact, and floats get the fewest bits that change no answer)",
     )
     group.add_argument(
         "--class-names", metavar="A,B,...", help="the classes' names, in the model's order"
@@ -89,10 +97,12 @@ def check_source(args: argparse.Namespace, data: Array | None = None) -> Outcome
         return None
     samples, agreeing = agreement.samples, agreement.agreeing
     text = f"source to golden model: {agreeing} of {samples} answers agree"
+    if data is None:
+        text += " on random inputs"
     if agreement.fault:
         text += f"; {agreement.mismatches} mismatches: {agreement.fault}"
-    elif agreement.quantised:
-        text += f" ({agreeing / samples:.2%}) with the float inputs quantised"
+    elif rounded := _roundings(agreement):
+        text += f" ({agreeing / samples:.2%}) with {rounded}"
     elif agreement.tie:
         text += f"; the rest are ties that rounding decides in the source: {agreement.tie}"
         text += "" if args.exact_ties else " (--exact-ties accepts them)"
@@ -107,18 +117,29 @@ def check_source(args: argparse.Namespace, data: Array | None = None) -> Outcome
         "source_class_ties": agreement.class_ties,
         "source_mismatches": agreement.mismatches,
         "source_fault": agreement.fault,
+        "head_bits": agreement.head_bits,
     }
     settled = args.exact_ties or agreement.tie is None
     return Outcome(facts, text, passed=agreement.fault is None and settled)
 
 
 def with_agreement(outcome: Outcome, args: argparse.Namespace, data: Array | None) -> Outcome:
-    """Add what quantising the inputs costs on `data`, if it was we who quantised them."""
-    quantised = getattr(load_network(args).encoder, "rounding", None) == "approximate"
-    link = check_source(args, data) if quantised and data is not None else None
+    """Add the link to the source, if rounding can change an answer: ours, or the source's."""
+    folded = _imported(args).folded
+    if folded is None:
+        return outcome
+    in_doubt = folded.head_bits or (data is not None and (folded.rounder or folded.body.ties))
+    link = check_source(args, data) if in_doubt else None
     if link is None:
         return outcome
-    return Outcome(outcome.facts | link.facts, f"{outcome.text}\n{link.text}", link.passed)
+    passed = link.facts["source_fault"] is None
+    return Outcome(outcome.facts | link.facts, f"{outcome.text}\n{link.text}", passed)
+
+
+def _roundings(agreement: Agreement) -> str:
+    inputs = ["the float inputs quantised"] * agreement.quantised
+    head = [f"the last layer rounded to {agreement.head_bits} bits"] * bool(agreement.head_bits)
+    return " and ".join(inputs + head)
 
 
 def _imported(args: argparse.Namespace) -> Imported:
@@ -135,6 +156,7 @@ def _imported(args: argparse.Namespace) -> Imported:
             sign_of_zero=args.sign_of_zero,
             exact_ties=args.exact_ties,
             head=args.head,
+            head_bits=args.head_bits,
             class_names=[name.strip() for name in names],
             weights=args.weights,
             any_range=args.any_range,

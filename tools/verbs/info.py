@@ -15,13 +15,18 @@ from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
+from xnorforge.model.levels import bit_width
 from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Network
 from xnorforge.tools.options.data import add_data_options
-from xnorforge.tools.options.model import add_model_options, load_network
+from xnorforge.tools.options.model import add_model_options, load_network, with_agreement
 from xnorforge.tools.options.target import add_target_options, read_aims
 from xnorforge.tools.verbs import Outcome
 
 NAME_WIDTH = 21
+LAYER_LINE = (
+    "  {inputs:>7} to {neurons:<6} {weight_bits}-bit weights on {input_bits}-bit inputs, "
+    "giving {gives}"
+)
 COLUMNS = {
     "cycles_per_inference": "clocks",
     "clock_mhz": "MHz",
@@ -47,11 +52,17 @@ def run(args: argparse.Namespace) -> Outcome:
         "synapses": network.synapses,
         "encoder": describe_encoder(network),
         "head": describe_head(network),
+        "layers": (layers := describe_layers(network)),
     }
     lines = [
         f"layers   {'-'.join(map(str, network.widths))}, {network.synapses:,} synapses",
+        *(LAYER_LINE.format(**layer) for layer in layers),
         f"encoder  {facts['encoder']}",
         f"head     {facts['head']}",
+    ]
+    model = with_agreement(Outcome(facts, "\n".join(lines)), args, None)
+    lines = [
+        model.text,
         "\nEstimates, at each chip's typical clock; `build` measures them.",
         _line("board", COLUMNS),
     ]
@@ -63,12 +74,31 @@ def run(args: argparse.Namespace) -> Outcome:
             lines.append(_line(name, {key: f"{row[key]:,.0f}" for key in COLUMNS}))
         else:
             lines.append(f"{name:<{NAME_WIDTH}}  {row['reason'] if args.board else 'does not fit'}")
-    return Outcome(facts | {"boards": rows}, "\n".join(lines))
+    return Outcome(model.facts | {"boards": rows}, "\n".join(lines))
 
 
 def _line(name: str, cells: Mapping[str, str]) -> str:
     padded = (cells[key].rjust(max(7, len(title)) + 2) for key, title in COLUMNS.items())
     return name.ljust(NAME_WIDTH) + "".join(padded)
+
+
+def describe_layers(network: Network) -> list[dict[str, object]]:
+    """One for each matrix of weights. A class's scale counts as part of its weights."""
+    gives = [
+        f"{n} levels" if (n := layer.levels.count) > 2 else "signs" for layer in network.layers
+    ]
+    return [
+        {
+            "inputs": weights.shape[1],
+            "neurons": len(weights),
+            "weight_bits": bit_width(weights),
+            "input_bits": reads.bits,
+            "gives": outputs,
+        }
+        for weights, reads, outputs in zip(
+            network.scaled_matrices, network.input_levels, [*gives, "scores"], strict=False
+        )
+    ]
 
 
 def describe_encoder(network: Network) -> str:

@@ -1,4 +1,4 @@
-"""Keras models, with Larq, QKeras or BinaryDense layers, read without Keras."""
+"""Keras models, with Larq, QKeras, BinaryDense or TernaryDense layers, read without Keras."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -22,7 +22,7 @@ def read_keras(path: Path, kind: str, weights: Path | str | None) -> Source:
         model = Architecture(config)
         steps: list[tuple[str, Step]] = []
         for layer in model.layers:
-            with at(layer):
+            with at(layer), np.errstate(all="ignore"):
                 made = layer_steps(layer, partial(store.weights_of, layer))
             steps += [(str(layer), step) for step in made]
     last = steps[-1][1] if steps else None

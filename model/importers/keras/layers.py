@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ import numpy as np
 from xnorforge.model import limits
 from xnorforge.model.folding.refusal import ONE_CHAIN, USE_SUPPORTED, refusal
 from xnorforge.model.importers.keras.architecture import LayerConfig
-from xnorforge.model.importers.keras.quantisers import EPSILON, parse, quantiser
+from xnorforge.model.importers.keras.quantisers import parse, quantiser
+from xnorforge.model.importers.keras.roles import EPSILON
 from xnorforge.model.reading import Array
 
 Config = dict[str, Any]
 Weights = Callable[[int], list[Array]]
 NO_EFFECT = ("InputLayer", "Identity", "GaussianNoise", "ActivityRegularization", "NoOp")
 FUNCTION_LAYERS = (
-    *("SteSign", "ApproxSign", "SwishSign", "SteHeaviside", "DoReFa"),
+    *("SteSign", "ApproxSign", "SwishSign", "SteHeaviside", "SteTern", "DoReFa"),
     *("ReLU", "LeakyReLU", "ELU"),
 )
 
@@ -59,9 +61,7 @@ def layer_steps(layer: LayerConfig, weights: Weights) -> list[Step]:
     if "Lambda" in kind:
         raise refusal("it holds code, which we do not run", "export the model to ONNX instead")
     if kind not in (*LAYERS, *FUNCTION_LAYERS):
-        raise refusal(
-            "this layer is not supported in a fully connected binarized network", USE_SUPPORTED
-        )
+        raise refusal("this layer is not supported in a fully connected network", USE_SUPPORTED)
     dtype = _float_type(config)
     cast = Apply("cast", lambda x: x.astype(dtype, copy=False))
     if kind in FUNCTION_LAYERS:
@@ -112,18 +112,18 @@ def _dense(config: Config, weights: Weights) -> list[Step]:
     return steps + _activation(config.get("activation"))
 
 
-def _binary_dense(config: Config, weights: Weights) -> list[Step]:
-    """BinaryNet's layer, whose kernel is `H * binary_tanh(kernel / H)`."""
+def _scaled_dense(function: str, config: Config, weights: Weights) -> list[Step]:
+    """The layers of BinaryNet and hls4ml, whose kernel is `H * function(kernel / H)`."""
 
-    def binarised(count: int) -> list[Array]:
+    def quantised(count: int) -> list[Array]:
         kernel, *bias = weights(count)
         height = config.get("H", 1)
         height = kernel.dtype.type(
             math.sqrt(1.5 / sum(kernel.shape)) if height == "Glorot" else height
         )
-        return [height * quantiser("binary_tanh", "kernel")(kernel / height), *bias]
+        return [height * quantiser(function, "kernel")(kernel / height), *bias]
 
-    return _dense(config, binarised)
+    return _dense(config, quantised)
 
 
 def _batch_norm(config: Config, weights: Weights) -> list[Step]:
@@ -186,7 +186,8 @@ LAYERS: dict[str, Callable[[Config, Weights], list[Step]]] = {
     "Dense": _dense,
     "QuantDense": _dense,
     "QDense": _dense,
-    "BinaryDense": _binary_dense,
+    "BinaryDense": partial(_scaled_dense, "binary_tanh"),
+    "TernaryDense": partial(_scaled_dense, "ternary_tanh"),
     "BatchNormalization": _batch_norm,
     "BatchNormalizationV1": _batch_norm,
     "Normalization": _normalization,

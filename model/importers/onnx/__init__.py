@@ -22,4 +22,5 @@ def read_onnx(model: Path | onnx.ModelProto, sign_of_zero: int | None) -> Source
         walk.ending,
         graph.input_type,
         Reference(graph, walk.taps, walk.class_tensor),
+        graph.declared_inputs,
     )

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -13,6 +14,7 @@ from onnx import external_data_helper, helper, inliner, numpy_helper
 
 from xnorforge.model import limits
 from xnorforge.model.folding.refusal import refusal
+from xnorforge.model.levels import SIGNS, Levels
 from xnorforge.model.reading import AGAIN, Array
 
 QONNX = "qonnx.custom_op.general"
@@ -20,6 +22,7 @@ QONNX_OPS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold", "XnorPopcoun
 PRODUCTS = ("MatMul", "Gemm", "XnorPopcountMatMul", "MatMulInteger")
 # After one of these, the 0 of an earlier Sign has been dealt with by the graph itself.
 DECISIONS = ("Sign", "Where", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Relu")
+FINN_TYPES = {"BIPOLAR": SIGNS, "BINARY": Levels(0, 1, 2), "TERNARY": Levels(-1, 1, 3)}
 NODE_LIMIT = 1 << 14
 KEEP_TOGETHER = "keep it beside the model, or export the model as one file"
 
@@ -35,6 +38,7 @@ class Graph:
     input_type: np.dtype[Any]
     shape: tuple[int, ...]
     output: str
+    declared_inputs: Levels | None
 
     @property
     def batch(self) -> int:
@@ -93,7 +97,19 @@ def load_graph(given: Path | onnx.ModelProto, sign_of_zero: int | None) -> Graph
     tensor = inputs[0].type.tensor_type
     input_type = np.dtype(helper.tensor_dtype_to_np_dtype(tensor.elem_type))
     shape = _input_shape([dim.dim_value for dim in tensor.shape.dim])
-    return Graph(nodes, constants, max(opsets or [11]), inputs[0].name, input_type, shape, output)
+    name, opset = inputs[0].name, max(opsets or [11])
+    return Graph(nodes, constants, opset, name, input_type, shape, output, _declared(graph, name))
+
+
+def _declared(graph: onnx.GraphProto, tensor: str) -> Levels | None:
+    """The integers that a float tensor holds, by FINN's annotation."""
+    notes = [note for note in graph.quantization_annotation if note.tensor_name == tensor]
+    entries = {entry.key: entry.value for n in notes for entry in n.quant_parameter_tensor_names}
+    name = entries.get("finn_datatype", "")
+    if (kind := re.fullmatch(r"(U?)INT(\d\d?)", name)) and 0 < int(kind[2]) <= limits.INPUT_BITS:
+        count = 1 << int(kind[2])
+        return Levels(0 if kind[1] else -count // 2, 1, count)
+    return FINN_TYPES.get(name)
 
 
 def _load_tensors(model: onnx.ModelProto, folder: Path | None) -> None:

@@ -1,12 +1,14 @@
 """Operators that work element by element, in numpy. Each takes the node's attributes first."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
+from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.reading import Array
 
 Attributes = Mapping[str, Any]
@@ -44,7 +46,10 @@ def int_quant(attrs: Attributes, x: Array, scale: Array, zero: Array, bits: Arra
 
 
 def count_thresholds(attrs: Attributes, x: Array, *thresholds: Array) -> Array:
-    count = sum((x >= threshold).astype(np.float32) for threshold in thresholds)
+    passed = np.zeros(x.shape, np.min_scalar_type(len(thresholds)))
+    for threshold in thresholds:
+        passed += (x >= threshold).view(np.uint8)
+    count = passed.astype(np.float32)
     return np.asarray(attrs.get("out_scale", 1.0) * count + attrs.get("out_bias", 0.0), np.float32)
 
 
@@ -70,14 +75,24 @@ def _divide(_: Attributes, a: Array, b: Array) -> Array:
     return np.asarray(a / b if a.dtype.kind == "f" else np.trunc(a / b), a.dtype)
 
 
-def _quantize(_: Attributes, x: Array, scale: Array, zero: Array | None = None) -> Array:
-    zero = np.zeros((), np.uint8) if zero is None else zero
-    span = np.iinfo(zero.dtype)
-    return np.asarray((np.rint(x / scale) + zero).clip(span.min, span.max), zero.dtype)
+def _quantize(attrs: Attributes, x: Array, scale: Array, zero: Array | None = None) -> Array:
+    if zero is None:
+        zero = np.zeros(
+            (), helper.tensor_dtype_to_np_dtype(attrs.get("output_dtype") or TensorProto.UINT8)
+        )
+    # numpy does not know the ranges of int4 and the like.
+    kind = re.fullmatch(r"(u?)int(\d+)", zero.dtype.name)
+    if not kind:
+        raise refusal(f"it quantises to {zero.dtype}", "quantise the model to integers")
+    count = 1 << int(kind[2])
+    lowest = 0 if kind[1] else -count // 2
+    levels = np.rint(x / scale) + zero.astype(np.float32)
+    return np.asarray(levels.clip(lowest, lowest + count - 1).astype(np.int32), zero.dtype)
 
 
 def _dequantize(_: Attributes, x: Array, scale: Array, zero: Array | None = None) -> Array:
-    return np.asarray((x.astype(np.int64) - (0 if zero is None else zero)) * scale, scale.dtype)
+    levels = x.astype(np.int64) - (0 if zero is None else zero.astype(np.int64))
+    return np.asarray(levels * scale, scale.dtype)
 
 
 def _plain(function: Callable[..., Any]) -> Callable[..., Array]:

@@ -113,9 +113,14 @@ class Walk:
                 "it must multiply the samples, on the left, by a constant matrix", ONE_CHAIN
             )
         if node.op_type == "MatMulInteger":
-            if any(np.any(zero) for zero in rest):
-                raise refusal("zero points are not supported", "export it with float products")
-            matrix, rest = matrix.astype(np.int32), []
+            if any(isinstance(zero, Flow) for zero in rest) or np.size([*rest, 0][0]) > 1:
+                raise refusal(
+                    "its zero points must be constant, with one for all its inputs",
+                    "quantise the model statically",
+                )
+            x_zero, zero = (np.int32(0 if z is None else z) for z in [*rest, None, None][:2])
+            matrix = matrix.astype(np.int32) - zero
+            rest = [-x_zero * matrix.sum(axis=0, dtype=np.int32)]
         axis = 0 if attrs.get("transA") else -1
         rows = np.atleast_2d(matrix if attrs.get("transB") else matrix.T)
         counts = node.op_type == "XnorPopcountMatMul"
@@ -196,6 +201,4 @@ def _unsupported(node: onnx.NodeProto) -> InputError:
         )
     if "Conv" in node.op_type or "Pool" in node.op_type or node.op_type == "Im2Col":
         return refusal("convolution and pooling are not supported", ONE_CHAIN)
-    return refusal(
-        "this operator is not supported in a fully connected binarized network", USE_SUPPORTED
-    )
+    return refusal("this operator is not supported in a fully connected network", USE_SUPPORTED)

@@ -73,3 +73,57 @@ end = qkeras.QDense(4, kernel_quantizer="quantized_bits(1, alpha=1)")(hidden)
 model = record("qkeras", keras.Model(start, end))
 model.save("qkeras.nested.h5")
 model.save("qkeras.nested.keras")
+
+model = record(
+    "larq_ternary",
+    keras.Sequential(
+        [
+            keras.Input((3, 4)),
+            layers.Rescaling(2, -1),
+            layers.Flatten(),
+            larq_dense(16, "ste_tern", input_quantizer=larq.quantizers.SteTern(0.4)),
+            layers.BatchNormalization(),
+            larq_dense(
+                12,
+                larq.quantizers.SteTern(ternary_weight_networks=True),
+                input_quantizer="ste_tern",
+            ),
+            layers.BatchNormalization(),
+            larq_dense(
+                4,
+                larq.quantizers.DoReFa(3, "weights"),
+                input_quantizer=larq.quantizers.DoReFa(2),
+            ),
+            layers.BatchNormalization(),
+        ]
+    ),
+)
+model.save("larq_ternary.whole.h5")
+tf2onnx.convert.from_keras(model, output_path="larq_ternary.tf2onnx.onnx")
+
+
+def qkeras_model(name, *blocks):
+    """Each block has a layer's quantisers: of its inputs, its kernel and its bias."""
+    model = keras.Sequential([keras.Input((3, 4)), layers.Flatten(), layers.Rescaling(4, -2)])
+    for number, (inputs, kernel, bias) in enumerate(blocks, 1):
+        units = 4 if number == len(blocks) else 10
+        model.add(qkeras.QActivation(inputs))
+        model.add(qkeras.QDense(units, kernel_quantizer=kernel, bias_quantizer=bias))
+        model.add(layers.BatchNormalization())
+    record(name, model).save(f"{name}.whole.keras")
+
+
+qkeras_model(
+    "qkeras_bits",
+    ("quantized_bits(8,1)", "quantized_bits(4)", "quantized_bits(6)"),
+    ("quantized_relu(4,1)", "quantized_bits(6,0,alpha=1)", "quantized_po2(4)"),
+    ("quantized_relu(5,0,0,0.25)", "quantized_bits(3,1,alpha='auto')", None),
+    ("quantized_tanh(3)", "quantized_bits(8,0,1,alpha=1)", "quantized_bits(4,alpha='auto_po2')"),
+)
+qkeras_model(
+    "qkeras_ternary",
+    ("ternary()", "ternary()", "ternary()"),
+    ("quantized_relu(3,0,1)", "ternary(alpha='auto')", None),
+    ("quantized_sigmoid(3)", "stochastic_ternary(alpha=0.5,threshold=0.2)", None),
+    ("ternary(alpha=1,threshold=0.1)", "quantized_po2(3,1)", None),
+)

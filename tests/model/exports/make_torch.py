@@ -1,17 +1,27 @@
 """Makes the PyTorch exports here, each with an npz of inputs and PyTorch's own scores.
 
 Run it in this folder, in an environment of its own:
-    pip install torch==2.13.0 brevitas==0.13.4 onnx onnxscript onnxoptimizer
+    pip install torch==2.13.0 brevitas==0.13.4 onnx onnxscript onnxoptimizer onnxruntime
 """
+
+from types import SimpleNamespace
 
 import brevitas.nn as qnn
 import numpy as np
 import onnx
 import torch
-from brevitas.export import export_qonnx
-from brevitas.quant import Int8ActPerTensorFloat, Uint8ActPerTensorFloat
+from brevitas.export import export_onnx_qcdq, export_qonnx
+from brevitas.quant import (
+    Int8ActPerTensorFloat,
+    Int8WeightPerChannelFloat,
+    Int32Bias,
+    ShiftedUint8ActPerTensorFloat,
+    ShiftedUint8WeightPerChannelFloat,
+    Uint8ActPerTensorFloat,
+)
 from brevitas.quant import SignedBinaryActPerTensorConst as BinaryAct
 from brevitas.quant import SignedBinaryWeightPerTensorConst as BinaryWeight
+from onnxruntime import InferenceSession, quantization
 from torch import nn
 
 
@@ -100,3 +110,97 @@ for name, model in models.items():
         else:
             torch.onnx.export(model, (x[:2],), path, dynamo=dynamo, external_data=False)
         strip(path)
+
+
+def linear(inputs, outputs, bits, **options):
+    if bits is None:
+        return nn.Linear(inputs, outputs)
+    kind = {"weight_quant": BinaryWeight} if bits == 1 else {"weight_bit_width": bits}
+    return qnn.QuantLinear(inputs, outputs, **{"bias": True} | kind | options)
+
+
+def signed(bits, **options):
+    if bits == 1:
+        return qnn.QuantIdentity(act_quant=BinaryAct)
+    return qnn.QuantIdentity(bit_width=bits, **options)
+
+
+def few_bits(weights, activations, **options):
+    """Three layers, with the bits of each one's weights and the quantiser of each one's inputs."""
+    first, second, last = (
+        linear(inputs, outputs, bits, **options if (bits or 1) > 1 else {})
+        for inputs, outputs, bits in zip((12, 24, 16), (24, 16, 4), weights, strict=True)
+    )
+    a, b, c = activations
+    return nn.Sequential(
+        Centre(), a, first, nn.BatchNorm1d(24), b, second, nn.BatchNorm1d(16), c, last
+    )
+
+
+def trained(model):
+    """A short training on a task of four classes, with some batch norms made to fall."""
+    for layer in model:
+        if isinstance(layer, nn.BatchNorm1d):
+            layer.weight.data[::3] *= -1
+    optimiser = torch.optim.Adam(model.parameters(), 0.01)
+    for _ in range(60):
+        batch = torch.rand(128, 3, 4)
+        loss = nn.functional.cross_entropy(model(batch), batch.sum(1).argmax(1))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return model.eval()
+
+
+def relu(bits, **options):
+    return qnn.QuantReLU(bit_width=bits, **options)
+
+
+per_channel = {"weight_quant": Int8WeightPerChannelFloat}
+shifted = {"weight_quant": ShiftedUint8WeightPerChannelFloat}
+carried = {"return_quant_tensor": True}
+models = {
+    "w1a2": few_bits((1, 1, 1), [signed(2, narrow_range=True) for _ in range(3)]),
+    "w2a1": few_bits((2, 2, 2), [signed(1) for _ in range(3)]),
+    "w2a2": few_bits((2, 2, 2), [signed(2), relu(2), signed(2)]),
+    "first8": few_bits((8, 1, 1), [signed(8), signed(1), signed(1)], **per_channel),
+    "last8": few_bits((1, 1, 8), [signed(1) for _ in range(3)], **per_channel),
+    "float_last": few_bits((1, 1, None), [signed(1), signed(1), relu(2)]),
+    "zero_points": few_bits(
+        (4, 3, 5),
+        [
+            signed(6, act_quant=ShiftedUint8ActPerTensorFloat),
+            signed(4, act_quant=ShiftedUint8ActPerTensorFloat),
+            relu(3, float_to_int_impl_type="floor"),
+        ],
+        **shifted,
+    ),
+    "w4a4": few_bits(
+        (4, 4, 4),
+        [signed(8, **carried), relu(4, **carried), relu(4, **carried)],
+        bias_quant=Int32Bias,
+    ),
+}
+x = torch.randint(0, 256, (256, 3, 4)) / 256  # Few digits keep the files small.
+for name, model in models.items():
+    model = trained(model)
+    with torch.no_grad():
+        model(x)
+        np.savez_compressed(f"brevitas_{name}", x=x, scores=model(x))
+    exporters = {"script": export_qonnx} | ({"qcdq": export_onnx_qcdq} if name == "w4a4" else {})
+    for exporter, export in exporters.items():
+        path = f"brevitas_{name}.{exporter}.onnx"
+        export(model, x[:1], path, dynamo=False, external_data=False)
+        strip(path)
+
+# A float model that onnxruntime quantises after training, with a quantiser on its scores too.
+path = "onnxruntime.qdq.onnx"
+model = trained(nn.Sequential(nn.Flatten(), nn.Linear(12, 24), nn.ReLU(), nn.Linear(24, 4)))
+torch.onnx.export(model, (x,), path, input_names=["x"], dynamo=False)
+batches = iter([{"x": x.numpy()}])
+reader = SimpleNamespace(get_next=lambda: next(batches, None))
+quantization.quantize_static(path, path, reader, per_channel=True)
+strip(path)
+np.savez_compressed(
+    "onnxruntime", x=x, scores=InferenceSession(path).run(None, {"x": x.numpy()})[0]
+)

@@ -1,0 +1,49 @@
+"""`Values`: what the hardware's integers stand for in the source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xnorforge.model.network import SIGNS, Integers, Levels, Reals
+from xnorforge.model.reading import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """The source's value in a channel is `origin + step * x`, where x is one of `levels`.
+
+    A channel with step 0 is stuck, and its x is `stuck`. `detour` is the size of any constant that
+    the source adds on the way, which costs it precision.
+    """
+
+    origin: Reals
+    step: Reals
+    levels: Levels = SIGNS
+    stuck: Integers | int = 0
+    detour: Reals | float = 0
+
+    @cached_property
+    def live(self) -> Array:
+        return np.asarray(self.step != 0)
+
+    @cached_property
+    def largest(self) -> Reals:
+        """The greatest magnitude in each channel."""
+        ends = self.of(np.array([[self.levels.lowest], [self.levels.highest]]))
+        return np.asarray(abs(ends).max(axis=0) + self.detour)
+
+    def of(self, x: Array) -> Array:
+        return self.origin + self.step * x
+
+    def of_codes(self, codes: Array) -> Array:
+        return self.of(self.levels.lowest + self.levels.step * codes.astype(np.int64))
+
+    def nearest_codes(self, values: Array) -> Array:
+        """The number of the level that is nearest to each value, counting from the lowest."""
+        levels = self.levels
+        x = np.where(
+            self.live, (values - self.origin) / np.where(self.live, self.step, 1), self.stuck
+        )
+        codes = np.ceil(np.nan_to_num((x - levels.lowest) / levels.step) - 0.5)
+        return np.asarray(codes.clip(0, levels.count - 1), np.int64)

@@ -1,0 +1,66 @@
+"""Choosing the bits of a last layer that goes to fixed point."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from xnorforge.base.errors import InputError
+from xnorforge.model import golden, limits
+from xnorforge.model.blocks import pieces
+from xnorforge.model.encoding import as_samples, code_blocks
+from xnorforge.model.folding.check import rounded_scores_differ
+from xnorforge.model.folding.ending import Folded, fold_ending
+from xnorforge.model.importers.options import ImportOptions
+from xnorforge.model.levels import bit_width
+from xnorforge.model.network import IntegerEncoder, ValueHead
+from xnorforge.model.reading import Array
+
+# On fewer rows than this a coarse rounding may well agree by luck, so probes join them.
+FEWEST_ROWS = 1000
+PROBES, PROBE_VALUES = 1 << 13, 1 << 23
+
+
+def with_fewest_bits(folded: Folded, options: ImportOptions) -> Folded:
+    """`folded` has exact last weights, or the finest rounding of floats."""
+    if options.head_bits:
+        if folded.head_bits or bit_width(folded.network.scaled_matrices[-1]) > options.head_bits:
+            return fold_ending(folded.hidden, options.head_bits)
+    elif folded.head_bits:
+        inputs = list(_last_inputs(folded, options))
+        expected = list(_answers(folded, inputs))
+        are_scores = isinstance(folded.network.head, ValueHead)
+        differ = rounded_scores_differ if are_scores else np.not_equal
+        for bits in range(limits.FEWEST_HEAD_BITS, folded.head_bits):
+            with suppress(InputError):  # Too few bits may leave every output constant.
+                coarser = fold_ending(folded.hidden, bits)
+                pairs = zip(_answers(coarser, inputs), expected, strict=True)
+                if not any(differ(*pair).any() for pair in pairs):
+                    return coarser
+    return folded
+
+
+def _last_inputs(folded: Folded, options: ImportOptions) -> Iterator[Array]:
+    """Blocks of the codes that the last stage reads.
+
+    Probes are drawn there and not at the network's input, where noise may all look like one class.
+    """
+    network, hidden, rows = folded.network, folded.hidden, 0
+    if options.data is not None:
+        run = golden.Evaluator(network, stop=len(hidden.layers))
+        samples = as_samples(network, options.data)
+        yield from map(run.layers, code_blocks(network, samples))
+        rows = len(samples)
+    if rows < FEWEST_ROWS:
+        values, rng = hidden.values[-1], np.random.default_rng(0)
+        width, levels = len(values.step), values.levels
+        integers = isinstance(network.encoder, IntegerEncoder) and not hidden.layers
+        for piece in pieces(min(PROBES, PROBE_VALUES // width), width):
+            codes = rng.integers(0, levels.count, (piece.stop - piece.start, width), np.int32)
+            stuck = values.nearest_codes(values.origin)
+            yield np.where(values.live, codes, stuck) + levels.lowest * integers
+
+
+def _answers(folded: Folded, inputs: list[Array]) -> Iterator[Array]:
+    run = golden.Evaluator(folded.network, start=len(folded.hidden.layers))
+    return (golden.decode(folded.network, run(codes)) for codes in inputs)
