@@ -24,13 +24,14 @@ def with_binary_outputs(network: Network, tolerance: float) -> Construction:
     require_tolerance(tolerance)
     real = head.weights * head.scales[:, None]
     largest = abs(real).max() or 1.0
-    bound = abs(real).sum(axis=1).max()
+    largest_input = network.input_levels[-1].largest
+    bound = abs(real).sum(axis=1).max() * largest_input
     for parts in range(1, MOST_COPIES + 1):
         scale = largest / parts
         copies, sums = _count_copies(real / scale)
         if copies.sum() > MOST_COPIES:
             break
-        errors = abs(real - sums * scale).sum(axis=1)
+        errors = abs(real - sums * scale).sum(axis=1) * largest_input
         if errors.max() <= tolerance:
             copied = _copy_neurons(network, copies, sums, scale, head.offsets)
             return Construction(copied, float(errors.max()))
@@ -62,6 +63,6 @@ def _copy_neurons(
     signs = np.where(copy_number < ((sums + copies) // 2)[:, original], 1, -1)
     return replace(
         network,
-        layers=(*earlier, Layer(last.weights[original], last.thresholds[original])),
+        layers=(*earlier, Layer(last.weights[original], last.thresholds[original], last.levels)),
         head=ValueHead(signs, np.full(len(signs), scale), offsets),
     )

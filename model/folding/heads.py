@@ -10,7 +10,7 @@ from xnorforge.model.folding.multiples import ROUNDING, as_multiples, snapped
 from xnorforge.model.folding.ordering import comparisons, integer_form
 from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
 from xnorforge.model.folding.sums import Sums
-from xnorforge.model.network import SIGNS, ClassHead, Integers, Reals, ValueHead
+from xnorforge.model.network import ClassHead, Integers, Reals, ValueHead
 from xnorforge.model.reading import Array
 
 # Scores in a table: the most when nothing else finds scales, and when it only shortens them.
@@ -75,7 +75,6 @@ def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassH
     priority = np.arange(classes)[::-1] if last_wins else np.arange(classes)
     rows, reach = int(sums.steps.max()) + 1, int(abs(sums.ends).max())
     longest = min(32, limits.SCORE_BITS - 4 - reach.bit_length())
-    is_binary = sums.inputs.levels == SIGNS and (abs(sums.weights) == 1).all()
 
     def table() -> Integers:
         return sums.dots(np.minimum(np.arange(rows)[:, None], sums.steps))
@@ -83,7 +82,7 @@ def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassH
     def search(scores: Array, slopes: Reals, bits: int) -> Form | None:
         if not (np.diff(scores, axis=0) >= 0).all():
             return None
-        needed = comparisons(table(), scores, priority, sums.weights if is_binary else None)
+        needed = comparisons(table(), scores, priority, sums.weights if sums.is_binary else None)
         return integer_form(needed, slopes, bits)
 
     form, listed = None, rows * classes <= TABLE_LIMIT

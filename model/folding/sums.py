@@ -10,7 +10,7 @@ from xnorforge.model.folding.multiples import ALIKE, snapped
 from xnorforge.model.folding.source import Stage
 from xnorforge.model.folding.values import Values
 from xnorforge.model.folding.weights import float_weights, whole_weights, without_needless_zeros
-from xnorforge.model.network import Integers, Reals, Weights, narrowed
+from xnorforge.model.network import SIGNS, Integers, Reals, Weights, narrowed
 from xnorforge.model.reading import Array
 
 # Bounds the rounding error of a float sum, in units of its largest value times epsilon.
@@ -119,6 +119,10 @@ class Sums:
                 grains = weights[rows] * part / grain[rows]
                 exact[rows] &= (grains == np.rint(grains)).all(axis=1)
         return np.asarray(np.where(exact, 0, SUM_ERROR * bound) + self.misfit)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.inputs.levels == SIGNS and bool((abs(self.weights) == 1).all())
 
     @property
     def is_settled(self) -> bool:

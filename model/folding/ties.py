@@ -9,7 +9,9 @@ from xnorforge.model.network import SIGNS, Layer
 from xnorforge.model.reading import Array
 
 # Ties are put down to the model's design if chance would make as many less often than this.
-BY_CHANCE = 0.01
+BY_CHANCE = 0.004
+# The ties that a sample meets in a layer, where a level counts as its part of the outputs' range.
+OFTEN = 0.01
 
 
 def tossed_at_zero(sums: Sums, dots: Array) -> Array:
@@ -20,32 +22,26 @@ def tossed_at_zero(sums: Sums, dots: Array) -> Array:
 def count_ties(layer: Layer, sums: Sums, zero_is_decided: bool, accept_all: bool) -> int:
     """How many sums lie so near a turn that runtimes put them on either side.
 
-    A wide layer has so many sums and turns that some meet by chance, each at a sum that hardly
-    any sample has. Those are accepted. Any more, or any in a binary layer, are refused.
+    A binary layer may have none. Any other has so many sums and turns that some meet by chance,
+    so it is refused only for ties that are both far more than chance makes, and often met.
     """
-    step = sums.inputs.levels.step
-    beside = np.concatenate([layer.thresholds.T, layer.thresholds.T + step])
+    beside = np.stack([layer.thresholds.T, layer.thresholds.T + sums.inputs.levels.step])
     # A neuron that seems never to turn may do so at either end.
-    dots = np.sort(np.concatenate([beside.clip(*sums.ends), sums.ends]), axis=0)
+    dots = np.sort(np.concatenate([*beside.clip(*sums.ends), sums.ends]), axis=0)
     at_zero = tossed_at_zero(sums, dots)
     near_turn = _turns_within(sums, sums.at(dots), _rounding(sums, dots))
     tied = np.where(at_zero, not zero_is_decided, near_turn)
     tied[1:] &= dots[1:] != dots[:-1]
-    refused = tied
-    if not (sums.inputs.levels == layer.levels == SIGNS and (abs(layer.weights) == 1).all()):
-        within = np.tile(
-            (sums.ends[0] <= layer.thresholds.T) & (sums.ends[1] > layer.thresholds.T), (2, 1)
-        )
-        spacing = np.where(sums.unit, abs(sums.unit), np.inf) * step
-        expected = ((_rounding(sums, beside) / spacing).clip(max=1) * within).sum(axis=0)
-        found = tied.sum(axis=0)
-        in_layer = _chance(found.sum(), expected.sum()) < BY_CHANCE
-        in_neuron = _chance(found, expected) < BY_CHANCE / len(found)
-        refused = tied & (at_zero | in_layer | in_neuron)
-    if accept_all or not refused.any():
-        return int(tied.sum())
-    neuron, side = np.argwhere(refused.T)[0]
-    others = int(refused.any(axis=0).sum()) - 1
+    counts = tied.sum(axis=0)
+    if accept_all or not counts.any():
+        return int(counts.sum())
+    is_binary = sums.is_binary and layer.levels == SIGNS
+    if not (
+        is_binary or (_are_by_design(counts, sums, beside) and _are_often_met(counts, sums, layer))
+    ):
+        return int(counts.sum())
+    neuron, side = np.argwhere(tied.T)[0]
+    others = np.count_nonzero(counts) - 1
     more = f" (and that of {others} more)" if others else ""
     remedy = "give --exact-ties to let exact sums decide"
     raise refusal(
@@ -56,10 +52,23 @@ def count_ties(layer: Layer, sums: Sums, zero_is_decided: bool, accept_all: bool
     )
 
 
-def _chance(found: Array, expected: Array) -> Array:
-    """Chernoff's bound on the chance of so many rare events, where fewer are `expected`."""
-    bound = np.exp(found - expected + found * np.log(expected / np.maximum(found, 1)))
-    return np.where(found > expected, bound, 1)
+def _are_by_design(counts: Array, sums: Sums, beside: Array) -> bool:
+    """By Chebyshev's bound. A sum beside a turn ties as often as rounding fills their spacing."""
+    spacing = np.where(sums.unit, abs(sums.unit), np.inf) * sums.inputs.levels.step
+    within = (beside[0] >= sums.ends[0]) & (beside[1] <= sums.ends[1])
+    expected = sum(
+        ((_rounding(sums, dots) / spacing).clip(max=1) * within).sum() for dots in beside
+    )
+    excess = counts.sum() - expected
+    return bool(excess > 0 and expected / excess**2 < BY_CHANCE)
+
+
+def _are_often_met(counts: Array, sums: Sums, layer: Layer) -> bool:
+    """For random inputs, and as if each tie lay where the sums are densest."""
+    squares = np.square(sums.weights, dtype=np.float64).sum(axis=1)
+    deviation = np.sqrt(squares * (sums.inputs.levels.count**2 - 1) / 12)
+    met = (counts / (np.sqrt(2 * np.pi) * deviation).clip(1)).sum()
+    return bool(met / (layer.levels.count - 1) > OFTEN)
 
 
 def _rounding(sums: Sums, dots: Array) -> Array:

@@ -24,7 +24,8 @@ PROBES, PROBE_VALUES = 1 << 13, 1 << 23
 def with_fewest_bits(folded: Folded, options: ImportOptions) -> Folded:
     """`folded` has exact last weights, or the finest rounding of floats."""
     if options.head_bits:
-        if folded.head_bits or bit_width(folded.network.scaled_matrices[-1]) > options.head_bits:
+        exact = folded.network.scaled_matrices[len(folded.hidden.layers)]
+        if folded.head_bits or bit_width(exact) > options.head_bits:
             return fold_ending(folded.hidden, options.head_bits)
     elif folded.head_bits:
         inputs = list(_last_inputs(folded, options))

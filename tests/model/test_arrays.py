@@ -10,6 +10,7 @@ from tests.model.test_exports import EXPORTS
 from tests.model.test_folding import every_input, normalise
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden
+from xnorforge.model.importers import load_model
 from xnorforge.model.importers.arrays import BatchNorm, Popcount, from_arrays
 
 RNG = np.random.default_rng(0)
@@ -45,6 +46,35 @@ def test_a_bias_comes_before_the_threshold():
     np.testing.assert_allclose(golden.predict(network, x), scores)
 
 
+def test_levels_from_rows_of_thresholds_in_an_npz(tmp_path):
+    first, thresholds = RNG.integers(-128, 128, (9, 8)), np.sort(RNG.integers(-200, 200, (9, 3)))
+    x = RNG.integers(-1, 2, (500, 8))
+    scores = (((x @ first.T)[..., None] > thresholds).sum(axis=2) - 2) @ LAST.T
+    inputs = {"input_threshold": [[-0.5, 0.5]], "input_levels": [-1, 0, 1]}
+    layers = {"weights0": np.int8(first), "thresholds0": thresholds, "weights1": LAST}
+    np.savez(tmp_path / "m.npz", **inputs, **layers, levels0=[-2, -1, 0, 1])
+    answers = golden.predict(load_model(tmp_path / "m.npz"), x)
+    np.testing.assert_array_equal(answers, scores.argmax(axis=1))
+    np.savez(tmp_path / "m.npz", **inputs, **layers)
+    with pytest.raises(InputError, match="3 thresholds a neuron, and 2 levels; give its levels"):
+        load_model(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize("lowest, highest, step", [(-1, 1, 2), (0, 7, 1 / 7), (-3, 4, 4)])
+def test_scores_round_to_the_nearest_level(lowest, highest, step):
+    x, first = every_input(8), RNG.integers(-3, 4, (8, 8))
+    for decision, scores in ((NORM, normalise(x @ first.T, NORM)), (1, x @ first.T - 1)):
+        expected = np.rint(scores / step).clip(lowest, highest) * step
+        levels = [np.arange(lowest, highest + 1) * step]
+        network = from_arrays([first], [decision], levels=levels, head="scores")
+        np.testing.assert_allclose(golden.predict(network, x), expected, atol=1e-12)
+
+
+def test_weights_that_look_like_bits_get_a_warning(caplog):
+    from_arrays([FIRST.clip(0), LAST], [0, 0])
+    assert "layer 0 has weights of 0 and 1" in caplog.text
+
+
 def test_a_batch_norm_on_inputs_that_stay_numbers():
     x = np.random.default_rng(1).normal(size=(100, 8)) * 3
     scores = np.where(normalise(x, NORM) @ FIRST.T > 0, 1, -1) @ LAST.T
@@ -61,6 +91,8 @@ def test_a_batch_norm_on_inputs_that_stay_numbers():
         ({"weights": [FIRST * RNG.random((9, 8)), LAST]}, "give their signs"),
         ({"weights": [FIRST / 2, LAST], "thresholds": [Popcount(4), 0]}, "±1 or bits"),
         ({"thresholds": [Popcount(4), 0], "input_threshold": None}, "needs signs as inputs"),
+        ({"levels": [[0, 1, 3], None]}, "rise in equal steps"),
+        ({"levels": [[0, 1, 2], None], "thresholds": [0, Popcount(4)]}, "needs signs as inputs"),
         ({"weights": [[[1], [1, -1]], LAST]}, "not arrays of numbers"),
     ],
 )

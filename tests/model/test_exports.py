@@ -11,10 +11,13 @@ import pytest
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden
 from xnorforge.model.importers import load_model
+from xnorforge.model.levels import bit_width
 
 EXPORTS = Path(__file__).parent / "exports"
 MODELS = sorted(
-    path.name for path in EXPORTS.iterdir() if path.name.count(".") == 2 and "_w" not in path.name
+    path.name
+    for path in EXPORTS.iterdir()
+    if path.name.count(".") == 2 and "_weights" not in path.name
 )
 
 
@@ -30,7 +33,25 @@ def test_classes_and_scores_equal_the_frameworks(name):
     np.testing.assert_array_equal(golden.predict(load_model(EXPORTS / name), x), scores.argmax(1))
     logits = np.log(scores) if np.allclose(scores.sum(axis=1), 1) else scores
     ours = golden.predict(load_model(EXPORTS / name, head="scores"), x)
-    np.testing.assert_allclose(centred(ours), centred(logits), atol=1e-4)
+    error = 5e-3 if "float_last" in name else 1e-4
+    np.testing.assert_allclose(centred(ours), centred(logits), atol=error)
+
+
+@pytest.mark.parametrize(
+    "name, weights, inputs",
+    [
+        ("w1a2", [1, 1, 1], [2, 2, 2]),
+        ("w2a1", [2, 2, 2], [1, 1, 1]),
+        ("w2a2", [2, 2, 2], [2, 2, 2]),
+        ("w4a4", [4, 4, 4], [8, 4, 4]),
+        ("first8", [8, 1, 1], [8, 1, 1]),
+        ("last8", [1, 1, 8], [1, 1, 1]),
+    ],
+)
+def test_each_layer_takes_the_bits_that_it_was_trained_with(name, weights, inputs):
+    network = load_model(EXPORTS / f"brevitas_{name}.script.onnx")
+    assert list(map(bit_width, network.matrices)) == weights
+    assert [levels.bits for levels in network.input_levels] == inputs
 
 
 def test_weights_are_found_beside_the_json_or_named(tmp_path):
@@ -50,8 +71,8 @@ def test_weights_are_found_beside_the_json_or_named(tmp_path):
         ("Dropout", "Lambda", "Lambda 'dropout': it holds code"),
         ("Dropout", "LSTM", "LSTM 'dropout': this layer is not supported"),
         ("Dropout", "Softmax", "Softmax 'dropout': a softmax can only come last"),
-        ("SwishSign", "SteTern", "'quant_dense_2': its kernel uses 'SteTern'"),
-        ("SwishSign", "NoOp", "'quant_dense_2': the weights are not binary"),
+        ("SwishSign", "MySign", "'quant_dense_2': its kernel uses 'MySign'"),
+        ("MagnitudeAwareSign", "NoOp", "'quant_dense_1': the weights are floats"),
         ("SteHeaviside", "NoOp", "'quant_dense_1' has no sign activation"),
         ("SteHeaviside", "MagnitudeAwareSign", "'quant_dense_2': .* scaled by the whole batch"),
         ("clip_value", "threshold", "threshold=1.0 is not supported"),

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from tests.model.graphs import two_layers
 from xnorforge.base.errors import InputError
-from xnorforge.model import folding, golden
+from xnorforge.model import golden
+from xnorforge.model.folding import body
 from xnorforge.model.importers import import_model, load_model
 from xnorforge.model.importers.arrays import BatchNorm, from_arrays
-from xnorforge.model.network import CutEncoder, Layer
+from xnorforge.model.network import CutEncoder
 
 
 def every_input(width):
@@ -99,7 +100,7 @@ def test_an_npz_of_plain_arrays(tmp_path):
 
 
 def raise_threshold(layer, neuron):
-    return Layer(layer.weights, layer.thresholds + 2 * (np.c_[: len(layer.weights)] == neuron))
+    return replace(layer, thresholds=layer.thresholds + 2 * (np.c_[: len(layer.weights)] == neuron))
 
 
 def test_the_comparison_names_each_planted_fault(tmp_path):
@@ -117,13 +118,14 @@ def test_the_comparison_names_each_planted_fault(tmp_path):
         assert agreement.mismatches > 0 and place in agreement.fault
 
 
-def test_importing_catches_a_fault_in_folding(tmp_path, monkeypatch):
-    sound = folding.fold_layer
+@pytest.mark.parametrize("activation", [None, lambda g, x: g.Quant(x, 0.1, 0.0, 6.0)])
+def test_importing_catches_a_fault_in_folding(activation, tmp_path, monkeypatch):
+    sound = body.fold_layer
 
     def faulty(*arguments):
         layer, *rest = sound(*arguments)
         return raise_threshold(layer, 5), *rest
 
-    monkeypatch.setattr(folding, "fold_layer", faulty)
+    monkeypatch.setattr(body, "fold_layer", faulty)
     with pytest.raises(InputError, match="'matmul2', neuron 5, differs from the source"):
-        load_model(two_layers()[0].save(tmp_path))
+        load_model(two_layers(sign=activation)[0].save(tmp_path))

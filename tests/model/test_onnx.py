@@ -186,14 +186,26 @@ def test_a_sign_on_the_input_refuses_only_data_that_is_zero(tmp_path):
         golden.predict(network, DATA)
 
 
+def hidden(graph, x, sizes=1):
+    return graph.binarise(graph.MatMul(x, graph.signs(16, 16) * sizes))
+
+
 @pytest.mark.parametrize(
     "sign, reason",
     [
         (lambda g, x: g.Relu(x), "matmul2' has no sign activation"),
-        (lambda g, x: g.Quant(x, 1.0, 0.0, 2.0), "matmul2' has no sign activation"),
+        (lambda g, x: g.Quant(x, 0.003, 0.0, 12.0), "matmul2' has no .* quantiser of up to 8 bits"),
+        (lambda g, x: g.Tanh(g.Round(x)), "matmul2' has no .* evenly spaced"),
+        (
+            lambda g, x: g.Clip(g.MatMul(g.binarise(x), g.signs(16, 16)), -1.0, 1.0),
+            "6' has no sign",
+        ),
         (lambda g, x: g.binarise(g.Sub(g.Abs(x), 1.0)), "matmul2'.*more than once"),
-        (lambda g, x: g.Mul(g.binarise(x), np.arange(1.0, 17)), "inputs differ in scale"),
-        (lambda g, x: g.MatMul(g.binarise(x), np.eye(16)), "matmul6': the weights are not binary"),
+        (lambda g, x: hidden(g, g.Mul(g.binarise(x), g.rng.random(16))), "inputs differ in scale"),
+        (
+            lambda g, x: hidden(g, g.binarise(x), g.rng.random((16, 16))),
+            "6': the weights are floats",
+        ),
         (lambda g, x: g.Conv(x, np.ones((1, 1, 3))), "conv4': convolution"),
         (lambda g, x: g.LayerNormalization(x, np.ones(16)), "layernormalization4'.*not supported"),
         (lambda g, x: g.Add(x, g.MatMul(g.binarise(x), g.signs(16, 16))), "skip connection"),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.model.graphs import Graph, two_layers
+from tests.model.quantised import quantised_graph
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden
 from xnorforge.model.importers import import_model, load_model
@@ -84,6 +85,30 @@ def test_integer_inputs_are_refused_for_a_tie_by_design_but_not_by_chance():
     graph.BipolarQuant(graph.Add(sums, graph.rng.integers(1, 99, 256) * 0.003), 1.0)
     with pytest.raises(InputError, match="--exact-ties"):
         load_model(graph.model())
+
+
+def halves(activation_scale):
+    """Ternary weights of 0.1, so that with a scale of 0.2 every odd sum rounds from a half."""
+    graph = Graph([None, 64])
+    sums = graph.MatMul(graph.binarise("x"), graph.rng.integers(-1, 2, (64, 16)) * 0.1)
+    graph.MatMul(graph.Quant(sums, activation_scale, 0.0, 4.0), graph.signs(16, 5))
+    return graph.model()
+
+
+def test_levels_that_turn_on_their_sums_are_refused_until_exact_ties():
+    assert import_model(halves(0.2137)).compare(DATA).agreeing == len(DATA)
+    with pytest.raises(InputError, match=r"rounding error.*--exact-ties"):
+        load_model(halves(0.2))
+    agreement = import_model(halves(0.2), exact_ties=True).compare(DATA)
+    assert agreement.fault is None and agreement.tie
+
+
+def test_ties_by_chance_are_accepted_and_measured_on_the_data(run, tmp_path):
+    graph, _, _ = quantised_graph(0, [(64, 8, 8), (5, 4, 8)], DATA)
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(500, 64)))
+    assert import_model(graph.model()).folded.body.ties > 0
+    facts = run("predict", graph.save(tmp_path), "--data", tmp_path / "x.npy")
+    assert facts["source_agreement"] > 0.99 and facts["source_mismatches"] == 0
 
 
 def after_relu(graph, x):

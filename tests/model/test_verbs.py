@@ -1,25 +1,16 @@
 """predict and convert, on the corpus too."""
 
-import json
-
 import numpy as np
 import pytest
 
+from tests.model.fewbit import FILES, FLOAT_INPUTS, fewbit_case
 from tests.model.graphs import two_layers
-from xnorforge.model import example
-from xnorforge.tools.cli import main
+from xnorforge.model import example, golden
+from xnorforge.model.importers import load_model
+from xnorforge.tools.verbs.info import describe_layers
 
 DATA = np.random.default_rng(0).normal(size=(50, 12))
 UNIT = ("--input-scale", "1/255")
-
-
-@pytest.fixture
-def run(capsys):
-    def call(*words, status=0):
-        assert main([*map(str, words), "--json"]) == status
-        return json.loads(capsys.readouterr().out)
-
-    return call
 
 
 def test_names_scale_and_scores_travel_with_a_converted_model(run, tmp_path):
@@ -68,6 +59,36 @@ def test_corpus_counts(model, options, correct, corpus, run, tmp_path):
         assert "--input-scale" in run(*words, status=2)["error"]
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_corpus_models_of_a_few_bits(name, corpus, run, tmp_path):
+    case = fewbit_case(corpus, name)
+    np.save(tmp_path / "x.npy", case.data)
+    words = ("predict", case.model, "--data", tmp_path / "x.npy", "--out", tmp_path / "p.npy")
+    run(*words, *UNIT * bool(case.input_scale))
+    answers = np.load(tmp_path / "p.npy").ravel()
+    differs = np.flatnonzero(answers != case.expected)
+    if name == "kws":
+        # Two classes have the same integer score, and the reference's rounding chose the later.
+        (scores,) = golden.predict(load_model(case.model, head="scores"), case.data[515])
+        assert differs.tolist() == [515]
+        assert scores[answers[515]] == pytest.approx(scores[case.expected[515]], abs=1e-5)
+    else:
+        assert len(differs) <= (0.002 * len(answers) if name in FLOAT_INPUTS else 0)
+
+
+@pytest.mark.parametrize(
+    "model, layers",
+    [
+        ("unsupported/TFC_2W2A.onnx", [(2, 2)] * 4),
+        ("fewbit/kws_w3a3_mlperf/kws.onnx", [(3, 8), (3, 3), (3, 3), (3, 3)]),
+        ("fewbit/unsw_w2a2/unsw.onnx", [(2, 1), (2, 8), (2, 2), (1, 2)]),
+    ],
+)
+def test_corpus_models_of_a_few_bits_need_no_data(model, layers, corpus):
+    described = describe_layers(load_model(corpus / model))
+    assert [(layer["weight_bits"], layer["input_bits"]) for layer in described] == layers
+
+
 def test_corpus_models_with_wider_inputs(corpus, run, tmp_path):
     table = ("--data", corpus / "qkeras/pendigits.csv", "--label-column", "last")
     facts = run("predict", corpus / "qkeras/pendigits_bnn1.h5", *table, "--input-scale", "1/100")
@@ -80,7 +101,6 @@ def test_corpus_models_with_wider_inputs(corpus, run, tmp_path):
 @pytest.mark.parametrize(
     "model, reason",
     [
-        ("TFC_2W2A.onnx", "'MatMul_20': the weights are not binary"),
         ("mnist_bnn_unconverted.h5", "'quant_conv2d': convolution"),
         ("8x8x4_bnn_controller.h5", "'quant_dense' has no sign activation"),
         ("tfc_w1_a1_after_conv_to_hls.onnx", "already lowered to FINN's hardware nodes"),

@@ -2,6 +2,7 @@
 
 Run it in this folder, in an environment of its own:
     pip install tensorflow-cpu==2.15.1 larq==0.14.0 qkeras==0.9.0 tf2onnx==1.17.0 onnx==1.16.2
+    pip install pyparsing
 """
 
 from pathlib import Path
