@@ -1,6 +1,7 @@
 """The last stage as a class or as scores."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from xnorforge.model.folding.sums import Sums
 from xnorforge.model.network import ClassHead, Integers, Reals, ValueHead
 from xnorforge.model.reading import Array
 
-# Scores in a table: the most when nothing else finds scales, and when it only shortens them.
-TABLE_LIMIT, SHORTENING_LIMIT = 1 << 22, 1 << 18
+# Scores in a table: the most where nothing else will do, and where the real numbers will.
+LARGEST_TABLE, QUICK_TABLE = 1 << 22, 1 << 18
 # A straight line in floating point strays by a few epsilons of its largest value.
 STRAY = 32
 # As fine as float32 can tell scores apart.
@@ -26,7 +27,7 @@ Form = tuple[Integers, Integers]
 
 
 class Line(NamedTuple):
-    """Scores are `scales * dots + offsets`. The offsets were measured at the scores `seen`."""
+    """Scores are `scales * dots + offsets`, and are `seen` at the dot products `anchors`."""
 
     scales: Reals
     offsets: Reals
@@ -85,16 +86,19 @@ def fold_classes(sums: Sums, last_wins: bool, approximate: bool) -> tuple[ClassH
         needed = comparisons(table(), scores, priority, sums.weights if sums.is_binary else None)
         return integer_form(needed, slopes, bits)
 
-    form, listed = None, rows * classes <= TABLE_LIMIT
-    if line and (approximate or not sums.is_settled or not listed):
-        # The source itself settles near ties differently on each runtime: follow the real numbers.
-        scales, offsets, form = _real_form(line, reach, priority)
-        if rows * classes <= SHORTENING_LIMIT:
-            bits = min(longest, int(form[0].max()).bit_length())
-            form = search(table() * scales + offsets, scales, bits) or form
-    elif listed:
+    form, is_settled = None, sums.is_settled and not approximate
+    is_listed = rows * classes <= (QUICK_TABLE if line and not sums.is_binary else LARGEST_TABLE)
+    if is_listed and (is_settled or not line):
         slopes = abs(ends[1] - ends[0]) / sums.steps.clip(1)
         form = search(sums.activate(table()), slopes, longest)
+    if form is None and line and not (is_listed and is_settled and sums.is_binary):
+        # Runtimes settle near ties differently, or so many sums make some that only the last bit
+        # of a float orders. Follow the real numbers.
+        scales, offsets, form = _real_form(line, reach, priority)
+        if rows * classes <= QUICK_TABLE:
+            bits = min(longest, int(form[0].max()).bit_length())
+            form = search(table() * scales + offsets, scales, bits) or form
+        sums = replace(sums, stage=replace(sums.stage, reproducible=False))
     if form is None:
         raise refusal(
             f"{name}: no integer scales order its scores exactly as the source does",

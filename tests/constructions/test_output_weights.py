@@ -13,7 +13,7 @@ from xnorforge.model.constructions import (
     weight_bits,
     with_binary_outputs,
 )
-from xnorforge.model.network import CutEncoder, Network
+from xnorforge.model.network import CutEncoder, Levels, Network
 
 INPUTS = all_inputs(8)
 
@@ -60,3 +60,10 @@ def test_what_cannot_be_converted_is_refused():
     values = np.random.default_rng(0).normal(size=256)
     with pytest.raises(InputError, match="more than 65,536 neurons"):
         with_binary_outputs(from_table(INPUTS, values).network, 1e-6)
+
+
+def test_binary_outputs_of_a_layer_with_several_levels():
+    network = random_network((8, 20, 2), "values", weight_bits=3, levels=Levels(0, 1, 8))
+    built = with_binary_outputs(network, 20)
+    error = abs(golden.predict(built.network, INPUTS) - golden.predict(network, INPUTS)).max()
+    assert 0 < error <= built.error_bound <= 20

@@ -89,6 +89,17 @@ def test_quantise_and_dequantise_with_zero_points(kind):
     np.testing.assert_array_equal(answers, expected.argmax(axis=1))
 
 
+@pytest.mark.parametrize("bits", [4, 8])
+def test_exact_sums_under_a_float_scale_and_bias_for_each_class(bits):
+    graph, data = Graph([None, 64]), RNG.integers(0, 2**bits, (500, 64))
+    x = graph.Quant("x", 1.0, 0.0, float(bits), signed=0)
+    sums = graph.MatMul(x, weights := graph.rng.integers(-8, 8, (64, 10)) * 1.0)
+    scales, biases = np.float32(graph.rng.uniform(1, 2, (2, 10)))
+    graph.Add(graph.Mul(sums, scales), biases)
+    answers = golden.predict(load_model(graph.model(), input_scale=1), data)
+    np.testing.assert_array_equal(answers, (data @ weights * scales + biases).argmax(axis=1))
+
+
 def test_an_integer_product_with_zero_points():
     graph = Graph([None, 12])
     stored = graph.rng.integers(0, 256, (12, 5)).astype(np.uint8)

@@ -125,4 +125,4 @@ def quantiser(spec: Any, role: Role) -> Callable[[Array], Array]:
         if key not in (*known, *NO_EFFECT_ON_ANSWERS) and not (neutral or value is None):
             raise refusal(f"{name} with {key}={value} is not supported", "retrain with its default")
     settings = {key: value for key, value in given.items() if key in known}
-    return lambda x: function(x, role, **settings)
+    return lambda x: function(x, role, **settings).astype(x.dtype, copy=False)
