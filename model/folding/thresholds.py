@@ -51,9 +51,8 @@ def _cheapest_values(stage: Stage, outputs: Reals, reader: Stage | None) -> Valu
     apart = _values(outputs, own.unit)
     tolerance = ALIKE * size[spans > 0].max(initial=0) / (spans.max() or 1)
     shared = as_multiples(rises.reshape(1, -1), tolerance)
-    if not shared.found[0] or (
-        apart.levels == SIGNS and (reader is None or shared.whole.max() < 2)
-    ):
+    signs_will_do = apart.levels == SIGNS and (reader is None or shared.whole.max() < 2)
+    if signs_will_do or not shared.found[0]:
         return apart
     together = _values(outputs, np.where(spans, shared.unit, 0))
     if reader is None:

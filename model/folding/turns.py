@@ -35,6 +35,12 @@ class Turns(NamedTuple):
     def only(self, chosen: Array) -> "Turns":
         return Turns(*(part[chosen] for part in self))
 
+    def split(self, middle: Array, output: Array) -> "Turns":
+        """Each as two, which meet at the sum numbered `middle`."""
+        lower = self._replace(above=middle, after=output)
+        upper = self._replace(below=middle, before=output)
+        return Turns(*(np.stack(pair, axis=1).ravel() for pair in zip(lower, upper, strict=True)))
+
     @property
     def rank(self) -> Integers:
         """How many turns of the same neuron come before each."""
@@ -77,15 +83,9 @@ def find_turns(sums: Sums) -> Turns:
         middle, rank = (turns.below + turns.above) // 2, turns.rank
         table = np.zeros((rank.max() + 1, neurons), np.int64)
         table[rank, turns.neuron] = middle
-        value = outputs(table)[rank, turns.neuron]
-        lower, upper = (
-            turns._replace(above=middle, after=value),
-            turns._replace(below=middle, before=value),
-        )
-        halves = Turns(*(np.stack(pair, axis=1).ravel() for pair in zip(lower, upper, strict=True)))
-        turns = checked(
-            halves.only(abs(halves.after - halves.before) > ALIKE * size[halves.neuron])
-        )
+        halves = turns.split(middle, outputs(table)[rank, turns.neuron])
+        rises = abs(halves.after - halves.before) > ALIKE * size[halves.neuron]
+        turns = checked(halves.only(rises))
     _require_quantiser(sums, turns)
     return turns
 

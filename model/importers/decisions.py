@@ -46,9 +46,7 @@ def decision_steps(
     passes = np.greater_equal if counts or isinstance(decision, BatchNorm) else np.greater
     if isinstance(given, BatchNorm):
         score = _batch_norm(name, given, width)
-    elif (
-        given is not None and np.ndim(given) == 2 and np.shape(given)[1] > 1 and values is not None
-    ):
+    elif values is not None and _has_rows(np.asarray(given), width, len(values)):
         return [_staircase(name, np.asarray(given), width, values, passes)]
     else:
         limit = vector(name, 0 if given is None else given, width, "thresholds")
@@ -61,6 +59,12 @@ def decision_steps(
     if len(values) == 2:
         return [score, lambda x: np.where(passes(x, 0), values[1], values[0])]
     return [score, _nearest(values)]
+
+
+def _has_rows(thresholds: Array, width: int, levels: int) -> bool:
+    """A sign's one threshold for each neuron may come in any shape, such as an image's."""
+    is_matrix = thresholds.ndim == 2 and thresholds.shape[1] > 1
+    return is_matrix and (levels > 2 or thresholds.size != width)
 
 
 def _batch_norm(name: str, norm: BatchNorm, width: int) -> Chain:
@@ -104,11 +108,8 @@ def _nearest(levels: Array) -> Chain:
 
 def _even_levels(name: str, levels: ArrayLike) -> Array:
     given = np.asarray(levels, np.float64)
-    if (
-        given.ndim == 1
-        and 2 <= len(given) <= limits.LEVELS
-        and -np.inf < given[0] < given[-1] < np.inf
-    ):
+    is_list = given.ndim == 1 and 2 <= len(given) <= limits.LEVELS and np.isfinite(given).all()
+    if is_list and given[0] < given[-1]:
         even = np.linspace(given[0], given[-1], len(given))
         if (abs(given - even) <= ALIKE * abs(even).max()).all():
             return even

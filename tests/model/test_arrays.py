@@ -70,6 +70,12 @@ def test_scores_round_to_the_nearest_level(lowest, highest, step):
         np.testing.assert_allclose(golden.predict(network, x), expected, atol=1e-12)
 
 
+def test_thresholds_in_the_shape_of_an_image():
+    cuts, x = np.arange(8).reshape(2, 4), RNG.integers(0, 9, (50, 8))
+    codes = golden.encode(from_arrays([FIRST], [0], cuts), x)
+    np.testing.assert_array_equal(codes, x > cuts.ravel())
+
+
 def test_weights_that_look_like_bits_get_a_warning(caplog):
     from_arrays([FIRST.clip(0), LAST], [0, 0])
     assert "layer 0 has weights of 0 and 1" in caplog.text
