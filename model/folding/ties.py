@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from xnorforge.model.folding.multiples import ALIKE
 from xnorforge.model.folding.refusal import CHOOSE_ZERO, refusal
-from xnorforge.model.folding.sums import ALIKE, Sums
-from xnorforge.model.network import Layer
+from xnorforge.model.folding.sums import Sums
+from xnorforge.model.network import SIGNS, Layer
 from xnorforge.model.reading import Array
 
-# Integer inputs make so many sums that rounding reaches some turn in most layers, at a sum that
-# hardly any sample has. Only a turn within this part of a step is there by design.
-BY_DESIGN = 2.0**-16
+# Ties are put down to the model's design if chance would make as many less often than this.
+BY_CHANCE = 0.004
+# The ties that a sample meets in a layer, where a level counts as its part of the outputs' range.
+OFTEN = 0.01
 
 
 def tossed_at_zero(sums: Sums, dots: Array) -> Array:
@@ -17,27 +19,56 @@ def tossed_at_zero(sums: Sums, dots: Array) -> Array:
     return np.asarray((sums.at(dots) == 0) & (sums.noise > 0) & _turns_at_zero(sums))
 
 
-def require_decided(layer: Layer, sums: Sums, zero_is_decided: bool) -> None:
-    """Refuse a layer in which some neuron has a sum that runtimes put on either side."""
-    ends = sums.dots(np.array([[0], [sums.steps]]))
-    beside = layer.thresholds.T + np.array([[0], [sums.inputs.stride]])
+def count_ties(layer: Layer, sums: Sums, zero_is_decided: bool, accept_all: bool) -> int:
+    """How many sums lie so near a turn that runtimes put them on either side.
+
+    A binary layer may have none. Any other has so many sums and turns that some meet by chance,
+    so it is refused only for ties that are both far more than chance makes, and often met.
+    """
+    beside = np.stack([layer.thresholds.T, layer.thresholds.T + sums.inputs.levels.step])
     # A neuron that seems never to turn may do so at either end.
-    dots = np.concatenate([beside.clip(*ends), ends])
+    dots = np.sort(np.concatenate([*beside.clip(*sums.ends), sums.ends]), axis=0)
     at_zero = tossed_at_zero(sums, dots)
     near_turn = _turns_within(sums, sums.at(dots), _rounding(sums, dots))
-    undecided = np.where(at_zero, not zero_is_decided, near_turn)
-    if not undecided.any():
-        return
-    neuron, side = np.argwhere(undecided.T)[0]
-    others = int(undecided.any(axis=0).sum()) - 1
+    tied = np.where(at_zero, not zero_is_decided, near_turn)
+    tied[1:] &= dots[1:] != dots[:-1]
+    counts = tied.sum(axis=0)
+    if accept_all or not counts.any():
+        return int(counts.sum())
+    is_binary = sums.is_binary and layer.levels == SIGNS
+    if not (
+        is_binary or (_are_by_design(counts, sums, beside) and _are_often_met(counts, sums, layer))
+    ):
+        return int(counts.sum())
+    neuron, side = np.argwhere(tied.T)[0]
+    others = np.count_nonzero(counts) - 1
     more = f" (and that of {others} more)" if others else ""
     remedy = "give --exact-ties to let exact sums decide"
     raise refusal(
         f"{sums.stage.name}, neuron {neuron}: it turns at a sum of "
         f"{sums.at(dots)[side, neuron]:.6g}, which it can reach, so rounding error in the source "
-        f"decides its sign{more}",
+        f"decides its output{more}",
         f"{remedy}, or {CHOOSE_ZERO}" if at_zero[side, neuron] else remedy,
     )
+
+
+def _are_by_design(counts: Array, sums: Sums, beside: Array) -> bool:
+    """By Chebyshev's bound. A sum beside a turn ties as often as rounding fills their spacing."""
+    spacing = np.where(sums.unit, abs(sums.unit), np.inf) * sums.inputs.levels.step
+    within = (beside[0] >= sums.ends[0]) & (beside[1] <= sums.ends[1])
+    expected = sum(
+        ((_rounding(sums, dots) / spacing).clip(max=1) * within).sum() for dots in beside
+    )
+    excess = counts.sum() - expected
+    return bool(excess > 0 and expected / excess**2 < BY_CHANCE)
+
+
+def _are_often_met(counts: Array, sums: Sums, layer: Layer) -> bool:
+    """For random inputs, and as if each tie lay where the sums are densest."""
+    squares = np.square(sums.weights, dtype=np.float64).sum(axis=1)
+    deviation = np.sqrt(squares * (sums.inputs.levels.count**2 - 1) / 12)
+    met = (counts / (np.sqrt(2 * np.pi) * deviation).clip(1)).sum()
+    return bool(met / (layer.levels.count - 1) > OFTEN)
 
 
 def _rounding(sums: Sums, dots: Array) -> Array:
@@ -45,15 +76,14 @@ def _rounding(sums: Sums, dots: Array) -> Array:
 
     The factors are fitted to PyTorch, onnxruntime and numpy, on 16 to 4,096 terms.
     """
-    size, terms = abs(sums.at(dots)), sums.signs.shape[1]
+    size, terms = abs(sums.at(dots)), sums.weights.shape[1]
     error = np.where(sums.noise > 0, sums.reach / 4 + 8 * size, 0)
     if not sums.stage.reproducible:
         # A batch norm rounds its mean and its shift, which are of the size of a usual sum. One
         # that turns at exactly 0 has neither.
         constants = np.where(_turns_at_zero(sums), 0, sums.reach / np.sqrt(terms))
         error = error + 2 * (size + constants)
-    error = error * sums.epsilon
-    return error if sums.inputs.stride == 2 else np.minimum(error, BY_DESIGN * abs(sums.unit))
+    return np.asarray(error * sums.epsilon + sums.misfit / np.sqrt(terms))
 
 
 def _turns_at_zero(sums: Sums) -> Array:
