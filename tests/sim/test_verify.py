@@ -33,7 +33,7 @@ def test_random_shapes_and_foldings_are_exact_in_answers_and_timing(seed):
 def test_neurons_that_are_always_on_or_off(plan):
     (layer,) = SMALL.layers
     thresholds = layer.thresholds.copy()
-    thresholds[:6] = (-(10**15), -41, -40, 39, 40, 10**15)
+    thresholds[:6, 0] = (-(10**15), -41, -40, 39, 40, 10**15)
     network = replace(SMALL, layers=(Layer(layer.weights, thresholds),))
     codes = np.concatenate([layer.weights > 0, layer.weights < 0, make_codes(network)])
     assert verify(compile_network(network, plan), codes).faults == ()
@@ -48,7 +48,7 @@ def test_one_lane_that_waits_for_its_input_keeps_its_predicted_rate():
 def test_made_inputs_lie_on_both_sides_of_every_threshold(bits):
     network = random_network((200, 30, 3), bits=bits, signed=True)
     codes, (layer,) = make_codes(network)[-1920:], network.layers
-    margins = (codes if bits else 2 * codes - 1) @ layer.weights.T.astype(int) - layer.thresholds
+    margins = (codes if bits else 2 * codes - 1) @ layer.weights.T.astype(int) - layer.thresholds.T
     step = 1 if bits else 2
     assert ((margins > 0) & (margins <= step)).sum(axis=0).min() >= 32
     assert ((margins <= 0) & (margins > -step)).sum(axis=0).min() >= 32
