@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xnorforge.model.training.latent import Floats
+from xnorforge.model.training.quantisers import Floats
 
 MEAN_DECAY = 0.9
 SQUARE_DECAY = 0.999

@@ -1,4 +1,4 @@
-"""The network as it is trained: latent real weights, batch norm and straight-through signs."""
+"""The network as it is trained: latent real weights, batch norm and straight-through levels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,20 +6,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from xnorforge.model.training.quantisers import Floats, Quantiser
+
 EPSILON = 1e-3
-# Latent weights start well inside their range of ±1, so that early steps can flip them.
+# Latent weights start at most this far beyond the outer cuts, so that early steps can move them
+# to another level.
 INITIAL_SPREAD = 0.1
-
-
-def sign(x: Floats) -> Floats:
-    """±1, with +1 for 0."""
-    signs = (x >= 0).astype(x.dtype)
-    signs *= 2
-    signs -= 1
-    return signs
 
 
 class Parameters:
@@ -47,30 +40,33 @@ class _Trace:
     """What the backward pass needs from one hidden layer's forward pass."""
 
     inputs: Floats
-    signs: Floats
+    weights: Floats
     normalised: Floats
     inverse_spread: Floats
-    before_sign: Floats
+    unrounded: Floats
 
 
 class LatentNetwork:
-    """The backward pass is the exact gradient when `binarise` is a clip to ±1.
+    """The backward pass is the exact gradient when each quantiser is a clip to ±1.
 
-    Using it with `sign` in the forward pass is the straight-through estimator.
+    Using it with real quantisers in the forward pass is the straight-through estimator.
     """
 
     def __init__(
         self,
         widths: Sequence[int],
-        binary_head: bool,
+        quantised_head: bool,
+        weights: Quantiser,
+        activations: Quantiser,
         rng: np.random.Generator,
-        binarise: Callable[[Floats], Floats] = sign,
         dtype: type[np.floating[Any]] = np.float32,
     ) -> None:
         self.values, self.gradients = Parameters(widths, dtype), Parameters(widths, dtype)
-        self.binary_head, self.binarise = binary_head, binarise
-        for weights in self.values.weights:
-            weights[:] = rng.uniform(-INITIAL_SPREAD, INITIAL_SPREAD, weights.shape)
+        self.quantised_head, self.weights, self.activations = quantised_head, weights, activations
+        for matrix in self.values.weights:
+            is_real = matrix is self.values.weights[-1] and not quantised_head
+            spread = INITIAL_SPREAD + (0 if is_real else weights.cuts[-1])
+            matrix[:] = rng.uniform(-spread, spread, matrix.shape)
         for gamma in self.values.gammas:
             gamma[:] = 1
         self.values.log_scale[:] = -np.log(widths[-2]) / 2
@@ -82,14 +78,14 @@ class LatentNetwork:
     @property
     def head_weights(self) -> Floats:
         weights = self.values.weights[-1]
-        return self.binarise(weights) if self.binary_head else weights
+        return self.weights(weights) if self.quantised_head else weights
 
     def differentiate(self, x: Floats, loss: Callable[[Floats], tuple[float, Floats]]) -> float:
         """Return the loss of a batch and fill `gradients`. `loss` gives its own gradient too."""
         traces = []
         for index in range(len(self.values.gammas)):
             traces.append(self._forward(index, x))
-            x = self.binarise(traces[-1].before_sign)
+            x = self.activations(traces[-1].unrounded)
         weights, scale = self.head_weights, self.head_scale
         scaled = x @ weights * scale
         value, slope = loss(scaled + self.values.offsets)
@@ -99,27 +95,27 @@ class LatentNetwork:
         slope = slope * scale
         np.matmul(x.T, slope, out=self.gradients.weights[-1])
         for index, trace in reversed(list(enumerate(traces))):
-            slope, weights = self._backward(index, trace, slope @ weights.T), trace.signs
+            slope, weights = self._backward(index, trace, slope @ weights.T), trace.weights
         return value
 
     def clip(self) -> None:
         """Hold latent weights within ±1, where their straight-through slope is 1."""
-        for weights in self.values.weights[: None if self.binary_head else -1]:
+        for weights in self.values.weights[: None if self.quantised_head else -1]:
             weights.clip(-1, 1, out=weights)
 
     def _forward(self, index: int, x: Floats) -> _Trace:
-        signs = self.binarise(self.values.weights[index])
-        dots = x @ signs
+        weights = self.weights(self.values.weights[index])
+        dots = x @ weights
         dots -= _column_sums(dots) / len(x)
         inverse_spread = 1 / np.sqrt(np.einsum("ij,ij->j", dots, dots) / len(x) + EPSILON)
         dots *= inverse_spread
-        before_sign = dots * self.values.gammas[index]
-        before_sign += self.values.betas[index]
-        return _Trace(x, signs, dots, inverse_spread, before_sign)
+        unrounded = dots * self.values.gammas[index]
+        unrounded += self.values.betas[index]
+        return _Trace(x, weights, dots, inverse_spread, unrounded)
 
     def _backward(self, index: int, trace: _Trace, slope: Floats) -> Floats:
         """From the slope at a layer's outputs to the slope at its dot products."""
-        slope *= abs(trace.before_sign) <= 1
+        slope *= abs(trace.unrounded) <= 1
         beta, gamma = self.gradients.betas[index], self.gradients.gammas[index]
         beta[:] = _column_sums(slope)
         gamma[:] = np.einsum("ij,ij->j", slope, trace.normalised)

@@ -14,6 +14,7 @@ from xnorforge.model.training import batches
 from xnorforge.model.training.adam import Adam
 from xnorforge.model.training.export import fold_layers
 from xnorforge.model.training.latent import LatentNetwork
+from xnorforge.model.training.quantisers import Quantiser
 from xnorforge.model.training.settings import Settings
 from xnorforge.model.training.tasks import Task
 
@@ -54,7 +55,9 @@ class Run:
         moved_share = synapses / (synapses + len(lesson.rows))
         self.shifter = batches.Shifter(lesson.codes, lesson.shape, shift, moved_share)
         self.batches = batches.shuffled_rows(lesson.rows, rng)
-        self.latent = LatentNetwork(widths, lesson.task.binary_head, rng)
+        weights = Quantiser.of_weights(settings.weight_bits)
+        activations = Quantiser.of_activations(settings.activation_bits)
+        self.latent = LatentNetwork(widths, lesson.task.quantised_head, weights, activations, rng)
         self.adam = Adam(self.latent.values.flat, self.latent.gradients.flat)
 
     def advance(self, last_step: int) -> float:

@@ -8,6 +8,8 @@ from xnorforge.model import limits
 
 TASKS = ("classify", "regress")
 ENCODINGS = ("cut", "thermometer", "integer")
+# Of weights and activations. Each level costs every step a pass over the values.
+BITS = range(1, 5)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Settings:
     validation: float = 0.1
     tolerance: float | None = None
     seed: int = 0
+    weight_bits: int = 1
+    activation_bits: int = 1
 
     def __post_init__(self) -> None:
         rules = {
@@ -40,6 +44,8 @@ class Settings:
             "validation": (0 <= self.validation < 1, "at least 0 and below 1"),
             "tolerance": (self.tolerance is None or 0 < self.tolerance < math.inf, "above 0"),
             "seed": (self.seed >= 0, "0 or more"),
+            "weight_bits": (self.weight_bits in BITS, f"1 to {BITS[-1]}"),
+            "activation_bits": (self.activation_bits in BITS, f"1 to {BITS[-1]}"),
         }
         for name, (holds, rule) in rules.items():
             if not holds:

@@ -1,6 +1,7 @@
 """Classification and regression: each has its targets, its loss, its head and its score."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from xnorforge.model.data.labels import MOST_NUMBERED_CLASSES, is_text, tidy_lab
 from xnorforge.model.network import ClassHead, Integers, ValueHead
 from xnorforge.model.reading import Array
 from xnorforge.model.training.holdout import accuracy_interval, rmse_interval
-from xnorforge.model.training.latent import Floats, LatentNetwork
+from xnorforge.model.training.latent import LatentNetwork
+from xnorforge.model.training.quantisers import Floats
 from xnorforge.model.training.settings import Settings
 from xnorforge.model.words import distinct_words, merge_spellings, shown
 
@@ -32,7 +34,7 @@ class Classification:
     """Labels 0 to n-1 are the class numbers. Any others become the names of the sorted classes."""
 
     metric = "accuracy"
-    binary_head = True
+    quantised_head = True
 
     def __init__(self, labels: Array) -> None:
         if labels.ndim != 1:
@@ -53,8 +55,9 @@ class Classification:
         return -float(np.vdot(wanted, logs)) / len(rows), (np.exp(logs) - wanted) / len(rows)
 
     def head(self, latent: LatentNetwork, inputs: Floats, rows: Integers) -> tuple[ClassHead, None]:
-        offsets = np.rint(latent.values.offsets / latent.head_scale).astype(np.int64)
-        weights = latent.head_weights.T.astype(np.int8)
+        unit = latent.head_scale * latent.weights.unit * latent.activations.unit
+        offsets = np.rint(latent.values.offsets / unit).astype(np.int64)
+        weights = latent.weights.integers(latent.values.weights[-1]).T.astype(np.int8)
         return ClassHead(weights, np.ones(self.outputs, np.int64), offsets, self.names), None
 
     def score(self, answers: Array, rows: Integers, samples: float) -> Score:
@@ -66,7 +69,7 @@ class Regression:
     """Each output is learned in units of its own standard deviation."""
 
     metric = "rmse"
-    binary_head = False
+    quantised_head = False
 
     def __init__(self, labels: Array, tolerance: float | None) -> None:
         if is_text(labels):
@@ -90,7 +93,9 @@ class Regression:
         x, y = inputs - centre, self.values[rows]
         gram = x.T @ x + RIDGE * np.eye(len(centre))
         weights = np.linalg.solve(gram, x.T @ (y - self.mean)).T
-        return fixed_point_head(weights, y.mean(axis=0) - weights @ centre, self.tolerance)
+        # The bound holds for any inputs within ±1.
+        head, bound = fixed_point_head(weights, y.mean(axis=0) - weights @ centre, self.tolerance)
+        return replace(head, scales=head.scales * latent.activations.unit), bound
 
     def score(self, answers: Array, rows: Integers, samples: float) -> Score:
         squares = np.square(answers - self.values[rows]).mean(axis=1)

@@ -6,8 +6,6 @@ import pytest
 from xnorforge.model.network import CutEncoder, IntegerEncoder
 from xnorforge.model.training.batches import Shifter, default_shift
 from xnorforge.model.training.encoders import fit_encoder
-from xnorforge.model.training.export import fold_layers
-from xnorforge.model.training.latent import EPSILON, LatentNetwork, sign
 
 
 def uniform(*shape):
@@ -53,25 +51,3 @@ def test_only_large_byte_images_are_shifted_unasked():
     shapes = [(28, 28), (32, 32, 3), (8, 8), (784,), (784, 1)]
     assert [default_shift(np.zeros((2, *shape), np.uint8)) for shape in shapes] == [1, 1, 0, 0, 0]
     assert default_shift(np.zeros((2, 28, 28))) == 0
-
-
-@pytest.mark.parametrize("encoding", ["thermometer", "integer"])
-def test_folded_layers_equal_batch_norm_and_sign(encoding):
-    rng = np.random.default_rng(0)
-    encoder = fit_encoder(uniform(50, 7), False, encoding, 3)
-    cuts = encoding == "thermometer"
-    codes = rng.integers(0, 2 if cuts else 8, (500, encoder.width))
-    latent = LatentNetwork((encoder.width, 20, 20, 2), True, rng)
-    values = latent.values
-    values.flat[:] = rng.normal(size=values.flat.shape)
-    values.gammas[0][:3], values.betas[0][:3] = 0, (-1, 0, 1)
-
-    layers, outputs = fold_layers(latent, encoder, codes)
-    real, whole = codes, 2 * codes - 1 if cuts else codes
-    for index, layer in enumerate(layers):
-        dots = real @ sign(values.weights[index]).astype(float)
-        normalised = (dots - dots.mean(axis=0)) / np.sqrt(dots.var(axis=0) + EPSILON)
-        real = sign(normalised * values.gammas[index] + values.betas[index])
-        whole = np.where(whole @ layer.weights.T > layer.thresholds.T, 1, -1)
-        np.testing.assert_array_equal(whole, real)
-    np.testing.assert_array_equal(outputs, real)

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,6 +56,26 @@ def test_regression_learns_outputs_of_any_size():
     assert trained.score == pytest.approx(np.sqrt(np.mean(errors**2)))
     assert (errors.std(axis=0) < 0.3 * values.std(axis=0)).all()
     assert 0 < trained.error_bound <= 0.01 * values[:, 0].std()
+
+
+@pytest.mark.parametrize("bits", [(2, 1), (1, 2), (2, 2), (4, 4)])
+def test_more_bits_learn_values_better(bits):
+    # A teacher takes no part with so many samples.
+    points = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
+    values = np.sin(3 * points[:, 0]) * points[:, 1]
+    narrow = quick(hidden=(12,), epochs=30)
+    wide = replace(narrow, weight_bits=bits[0], activation_bits=bits[1])
+    assert train(points, values, wide).score < train(points, values, narrow).score
+
+
+def test_the_command_makes_ternary_weights_and_four_levels(table, tmp_path, capsys):
+    data = ["--data", str(table), "--label-column=last", "--epochs=20", "--json"]
+    bits = ["--weight-bits=2", "--activation-bits=2"]
+    assert main(["train", *data, *bits, "-o", str(tmp_path / "m.npz")]) == 0
+    assert json.loads(capsys.readouterr().out)["accuracy"] > 0.9
+    network = native.load(tmp_path / "m.npz")
+    assert all(np.unique(matrix).tolist() == [-1, 0, 1] for matrix in network.matrices)
+    assert {layer.levels.count for layer in network.layers} == {4}
 
 
 def test_a_constant_feature_or_output_does_no_harm():
@@ -116,6 +137,8 @@ def test_an_interrupt_returns_the_latest_checkpoint():
         (POINTS, INSIDE, {"validation": 0.9999}, "2 samples or more"),
         (POINTS, INSIDE, {"hidden": (8, 0)}, "positive widths"),
         (POINTS, INSIDE, {"hidden": (10**5, 10**5)}, "synapses"),
+        (POINTS, INSIDE, {"weight_bits": 0}, "weight_bits must be 1 to 4"),
+        (POINTS, INSIDE, {"activation_bits": 5}, "activation_bits must be 1 to 4"),
         (POINTS, INSIDE, {"shift": 1}, "cannot be shifted"),
         (POINTS, INSIDE, {"encoding": "integer", "bits": 17}, "limit is 16"),
         (POINTS, INSIDE, {"encoding": "cut"}, "use thermometer"),

@@ -27,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_file_options(parser)
     add = parser.add_argument_group("training").add_argument
     add("--hidden", type=widths, metavar="N,N,...", help="layer widths (default: 64,64,64)")
+    add("--weight-bits", type=int, metavar="N", help="1 to 4; 2 is ternary (default: 1)")
+    add("--activation-bits", type=int, metavar="N", help="1 to 4; 2 is four levels (default: 1)")
     add("--task", choices=TASKS, help="default: told from the labels")
     add("--encoding", choices=ENCODINGS, help="of the features (default: told from the data)")
     add("--bits", type=int, metavar="N", help="cuts or integer bits for each feature")
