@@ -31,6 +31,7 @@ PARTS = {
     "predict": commands.predict_rows,
     "boards": commands.board_rows,
     "placers": commands.placer_rows,
+    "few-bit": commands.few_bit_rows,
     "untuned": commands.untuned_rows,
     "planned": shapes.planned_rows,
     "catalog": catalog.catalog_rows,

@@ -23,7 +23,14 @@ from xnorforge.model.golden import predict
 from xnorforge.model.importers import load_model
 
 Row = dict[str, Any]
-TRAINED = {"TFC": "tfc/TFC_1W1A.onnx", "SFC": "sfc/sfc_1w1a.onnx", "LFC": "lfc/lfc.npz"}
+TRAINED = {
+    "TFC": "tfc/TFC_1W1A.onnx",
+    "SFC": "sfc/sfc_1w1a.onnx",
+    "LFC": "lfc/lfc.npz",
+    "KWS W3A3": "fewbit/kws_w3a3_mlperf/kws.onnx",
+    "TFC W2A2": "fewbit/tfc_w2a2/TFC_2W2A.onnx",
+    "UNSW W2A2": "fewbit/unsw_w2a2/unsw.onnx",
+}
 TIMED = (
     ("TFC", "icebreaker"),
     ("SFC", "ulx3s-25f"),
@@ -39,6 +46,7 @@ BUILT = (
     ("TFC", "icebreaker", "--goal", "area"),
     ("SFC", "icebreaker", "--seeds", "1"),
 )
+FEW_BIT = (("KWS W3A3", "ulx3s-25f"), ("TFC W2A2", "ulx3s-25f"), ("UNSW W2A2", "icebreaker"))
 PLACED = (("TFC", "icebreaker"), ("SFC", "ulx3s-25f"))
 UNTUNED = 5
 PREDICTED_SAMPLES = 1_000_000
@@ -122,6 +130,14 @@ def _noise(samples: int, features: int, model: str) -> Any:
 
 def board_rows() -> Iterator[Row]:
     return (_build(*case) for case in BUILT)
+
+
+def few_bit_rows() -> Iterator[Row]:
+    """One seed each. The time of `info` includes the import, and the plans for every chip."""
+    for name, board in FEW_BIT:
+        with tempfile.TemporaryDirectory() as folder:
+            _, info = run_verb(Path(folder), "info", model_file(name, Path(folder)))
+        yield _build(name, board, "--seeds", "1") | {"info, CPU seconds": info["CPU seconds"]}
 
 
 def placer_rows() -> Iterator[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.designs import random_network
+from bench.designs import random_bits, random_network
 from bench.pool import side_by_side
 from bench.shapes import random_shapes
 from bench.stock import stock_netlist, stock_size
@@ -47,11 +47,13 @@ WIDTHS = (None, None, None, 8, 32, 64)
 
 
 def designs(first_seed: int, stock: bool) -> Iterator[Case]:
-    """What the planner makes of random shapes, goals and shares of the chip."""
+    """What the planner makes of random shapes, bits, goals and shares of the chip."""
     for seed in count(first_seed):
         draw, board = random.Random(seed), ("icebreaker", "ulx3s-25f")[seed % 2]
         hidden = (round(2 ** draw.uniform(3, 7.2)) for _ in range(draw.randint(1, 4)))
-        network = random_network((round(2 ** draw.uniform(4, 9.7)), *hidden, draw.randint(2, 20)))
+        widths = (round(2 ** draw.uniform(4, 9.7)), *hidden, draw.randint(2, 20))
+        few_bits = random_bits(len(widths) - 1, seed, most=4) if seed % 3 == 2 else {}
+        network = random_network(widths, **few_bits)
         goal, fill = draw.choice(GOALS), draw.uniform(0.2, 1)
         width = draw.choice(WIDTHS) if stock else None
         target = Target(BOARDS[board].device, goal=goal, stock=stock, width=width)
@@ -79,6 +81,7 @@ def compare_stock(board_name: str, core: AxiCore) -> Row:
 def _row(board: str, core: AxiCore, packed: Sequence[int], estimated: Sequence[int]) -> Row:
     return {
         "widths": "-".join(map(str, core.design.network.widths)),
+        "terms": max(len(layer.terms) for layer in core.design.layers),
         "board": board,
         "plan": str(core.design.plan),
         "cells": packed[0],

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from bench.designs import TERNARY, random_bits, random_codes, random_network
+from tests.model.fewbit import FILES, fewbit_case
 from xnorforge import AxiCore, InputError, compile_model
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine
-from xnorforge.model.golden import evaluate
+from xnorforge.model.golden import encode, evaluate
 from xnorforge.model.network import SIGNS, Levels
 from xnorforge.sim.bulk import run_samples
 from xnorforge.sim.simulator import Simulator
@@ -65,3 +66,15 @@ def test_made_inputs_reach_thresholds_through_wide_weights():
     margins = (codes @ layer.weights.T.astype(int))[..., None] - layer.thresholds
     assert (margins == 0).sum(axis=0).min() >= 1
     assert (margins == 1).sum(axis=0).min() >= 1
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_corpus_has_no_mismatch_in_verilog(corpus, name):
+    case = fewbit_case(corpus, name)
+    network = case.network()
+    # The others would fill the chip, and then simulate more slowly.
+    bound = None if name == "kws" else 5000
+    design = compile_model(network, "ulx3s-25f", max_cells=bound)
+    codes = encode(network, case.data)
+    run = run_samples(Simulator.of(AxiCore(design)), codes)
+    assert np.array_equal(run.answers, evaluate(network, codes))

@@ -5,34 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
-from xnorforge.compiler.cells import StockCounts as StockCounts
-from xnorforge.compiler.cells import Tally as Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
-from xnorforge.compiler.memories import Memory as Memory
-from xnorforge.compiler.memories import MemoryKind as MemoryKind
 from xnorforge.compiler.memories import in_blocks
 from xnorforge.compiler.stages.arrays import column_for
 from xnorforge.compiler.stages.engine.candidates import EngineCandidates
-from xnorforge.compiler.stages.engine.cost import engine_cells as engine_cells
-from xnorforge.compiler.stages.engine.cost import engine_stock_counts as engine_stock_counts
 from xnorforge.compiler.stages.engine.outline import EngineOutline, as_run
-from xnorforge.compiler.stages.engine.roms import engine_roms as engine_roms
 from xnorforge.compiler.stages.engine.schedule import schedule
 from xnorforge.compiler.stages.stage import Candidate, Setting, Stage, StageOutline
-from xnorforge.compiler.stages.stage import Roms as Roms
 from xnorforge.hw.array import ArrayShape
-from xnorforge.hw.engine.engine import EngineLayers as EngineLayers
-from xnorforge.hw.engine.shape import START_LATENCY as START_LATENCY
-from xnorforge.hw.engine.shape import TERM_LATENCY as TERM_LATENCY
-from xnorforge.hw.engine.shape import (
-    Datapath,
-    Drain,
-    EngineShape,
-    GapTable,
-)
-from xnorforge.hw.fabric import Fabric as Fabric
-from xnorforge.hw.memory import TiledMemory as TiledMemory
+from xnorforge.hw.engine.shape import Datapath, Drain, EngineShape, GapTable
 from xnorforge.hw.pipeline import Pipelining
 
 
