@@ -49,6 +49,10 @@ def _tiled(width: int, depth: int, style: str, shape: tuple[int, int]) -> Tiling
     return Tiling(width, depth, style, tile_width, tile_depth, -(-width // tile_width))
 
 
+def may_be_logic(depth: int, clocks: int) -> bool:
+    return depth <= DEEPEST_LOGIC_ROM // (1 + (clocks == 1))
+
+
 def rom_cells_per_bit(depth: int) -> float:
     """A LUT for each bank of rows, and more to choose among them."""
     banks = -(-depth // LUT_ROWS)
@@ -70,7 +74,7 @@ def place_memories(family: Family, memories: Sequence[Memory], blocks: int) -> l
             tiling = replace(tiling, style=family.queue_style)
         elif kind == "queue":
             savings[number] = QUEUE_BIT_CELLS * depth
-        elif kind == "rom" and depth <= DEEPEST_LOGIC_ROM // (1 + (memory.clocks == 1)):
+        elif kind == "rom" and may_be_logic(depth, memory.clocks):
             savings[number] = rom_cells_per_bit(depth)
         else:
             blocks -= tiling.tiles * memory.copies

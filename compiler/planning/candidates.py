@@ -33,16 +33,17 @@ class Lineup(NamedTuple):
 
 
 def lineups(layers: Sequence[Affine], setting: Setting, most_cells: float) -> Iterator[Lineup]:
+    def within(cells: float) -> Setting:
+        return setting._replace(device=replace(setting.device, luts=int(cells)))
+
     kinds = [kind for kind in KINDS.values() if kind.can_reload or not setting.reloadable]
     for kind in kinds:
-        yield from (Lineup(whole, None) for whole in kind.candidates(layers, setting))
+        yield from (Lineup(whole, None) for whole in kind.candidates(layers, within(most_cells)))
     if Unrolled not in kinds:
         return
     kinds.remove(Unrolled)
     for split in range(1, len(layers)):
         (rest,) = Unrolled.candidates(layers[split:], setting)
-        left = setting._replace(
-            device=replace(setting.device, luts=int(most_cells - rest.bound.luts))
-        )
+        left = within(most_cells - rest.bound.luts)
         for kind in kinds if left.device.luts > 0 else ():
             yield from (Lineup(first, rest) for first in kind.candidates(layers[:split], left))

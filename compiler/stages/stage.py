@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from amaranth.lib import wiring
@@ -62,13 +62,11 @@ class Stage(ABC):
     layers: int = 1
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.type is bool:
-                self.require(isinstance(value, bool), f"{field.name} must be True or False")
-            else:
-                whole = type(value) is int and value >= 1
-                self.require(whole, f"{field.name} must be a whole number from 1 up")
+        for name, value in vars(self).items():
+            if self.__dataclass_fields__[name].type is bool:
+                self.require(type(value) is bool, f"{name} must be True or False")
+            elif type(value) is not int or value < 1:
+                self.require(False, f"{name} must be a whole number from 1 up")
 
     def require(self, rule: object, message: str) -> None:
         if not rule:

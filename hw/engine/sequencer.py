@@ -45,6 +45,7 @@ class Sequencer:
         fabric: Fabric,
     ) -> None:
         self.m, self.program = m, shape.program
+        self.layout = data.StructLayout(self.program.term_fields)
         time, opening0 = shape.datapath.address_time - 1, delay_flag(m, start)
         first1 = Signal(reset_less=True)
         self.jobs = self._run_passes(first1, *self._run_jobs(step, opening0))
@@ -67,7 +68,7 @@ class Sequencer:
         following = Mux(opens, term.address, self.address + term.word_jump + 1)
         m.d.sync += self.address.eq(following | Mux(term.from_sample, 0, ring.fixed))
         self.row = Signal(max(1, address_width(self.program.rows)), reset_less=True)
-        advance = self.row + Mux(opens, term.row_jump, 0) + delay(m, working2, time - 1)
+        advance = self.row + term.row_jump + delay(m, working2, time - 1)
         m.d.sync += self.row.eq(Mux(delay(m, opening0, time), 0, advance))
 
     def _run_jobs(self, step: Value, opening0: Value) -> tuple[list[Value], list[Value]]:
@@ -103,9 +104,10 @@ class Sequencer:
         return running
 
     def _only_terms(self, active1: Sequence[Value]) -> Any:
-        layout = data.StructLayout(self.program.term_fields)
         entries = [pack(self.program.term_fields, entry) for entry in self.program.term_entries()]
-        return data.View(layout, named(self.m, select(active1, entries, layout.size), "term"))
+        return data.View(
+            self.layout, named(self.m, select(active1, entries, self.layout.size), "term")
+        )
 
     def _run_terms(
         self,
@@ -115,7 +117,7 @@ class Sequencer:
         terms: TiledMemory,
         fabric: Fabric,
     ) -> tuple[Value, Any]:
-        """Whether a step opens a term, and that term's entry."""
+        """Whether a step opens a term, and that term's entry. Rows jump only as it opens."""
         m, jobs = self.m, self.program.jobs
         active2, opens2 = [delay(m, flag) for flag in active1], Signal(reset_less=True)
         timer = Timer(m, opens2, max(job.words for job in jobs))
@@ -126,6 +128,8 @@ class Sequencer:
         firsts = [0, *accumulate(len(job.terms) for job in jobs[:-1])]
         restart = select(active2, firsts, len(term3))
         m.d.sync += term3.eq(Mux(delay(m, first1), restart, term3 + opens2))
-        entry = terms.read(m, fabric, TERM_LATENCY, term3)
         opens = delay(m, opens2 & working2, 1 + TERM_LATENCY, "opens")
-        return opens, data.View(data.StructLayout(self.program.term_fields), entry)
+        entry = data.View(self.layout, terms.read(m, fabric, TERM_LATENCY, term3))
+        term = Signal(self.layout, reset_less=True)
+        m.d.sync += term.eq(entry), term.row_jump.eq(Mux(opens, entry.row_jump, 0))
+        return delay(m, opens, name="opens"), term

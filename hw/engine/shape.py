@@ -81,7 +81,7 @@ class Datapath:
     @property
     def address_time(self) -> int:
         """Counting terms and reading their table take clocks, if any job has several."""
-        return 2 + (2 + TERM_LATENCY) * self.several_terms
+        return 2 + (3 + TERM_LATENCY) * self.several_terms
 
     @property
     def operand_time(self) -> int:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 from xnorforge.compiler.cells import count_cells
 from xnorforge.compiler.lowering import Affine
-from xnorforge.compiler.memories import DEEPEST_LOGIC_ROM, in_blocks
+from xnorforge.compiler.memories import in_blocks, may_be_logic
 from xnorforge.compiler.stages.arrays import column_for, part_sizes, simd_sizes
-from xnorforge.compiler.stages.engine.cost import head_cells, hidden_cells
+from xnorforge.compiler.stages.engine import cost
 from xnorforge.compiler.stages.engine.schedule import make_jobs
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size, Stage
+from xnorforge.hw.engine.program import Job
 from xnorforge.hw.engine.shape import Drain
 from xnorforge.hw.popcount import tree_shape
 
@@ -19,6 +21,18 @@ MOST_PE = 128
 LONGEST_DRAIN = 16
 # Every size up to this is tried, as one that suits no layer may still fill the block RAM best.
 EVERY_PE = 32
+# Some drain between the quickest and the slowest may pack a word worse, and so take fewer cells.
+LEAST_SHARE = 0.8
+
+
+class _Way(NamedTuple):
+    """A way to drain an array: a frame's steps, its ROMs' blocks, and a lane's other cells."""
+
+    steps: int
+    blocks: int
+    cells: float
+    hidden: Drain
+    head: Drain
 
 
 class EngineCandidates:
@@ -32,7 +46,8 @@ class EngineCandidates:
         levels = [a.readout for a in layers if a.readout.kind == "levels"]
         self.level_bits = max((readout.field_width for readout in levels), default=0)
         self.column = column_for(layers[:-1] or layers)
-        self.drains = cache(self._drains)
+        self.ways, self.array_cells = cache(self._ways), cache(self._array_cells)
+        self.lane_blocks = cache(self._lane_blocks)
 
     def __iter__(self) -> Iterator[Candidate]:
         neurons = [layer.neurons for layer in self.layers]
@@ -40,73 +55,109 @@ class EngineCandidates:
         _, spram_width = self.family.spram_shape or (0, 0)
         for simd in simd_sizes(self.layers, self.family):
             for pe in pes:
-                if not self.spram or simd * pe <= self.setting.device.sprams * spram_width:
+                if self.spram and simd * pe > self.setting.device.sprams * spram_width:
+                    break
+                if pe == 1 or self.array_cells(simd, pe) <= self.setting.device.luts:
                     yield from self.arrays(simd, pe)
 
-    def arrays(self, simd: int, pe: int) -> Iterator[Candidate]:
-        """Their bounds assume that activations pack with no waste."""
-        family, luts = self.family, self.setting.device.luts
+    def _array_cells(self, simd: int, pe: int) -> float:
+        """Those of one lane."""
+        family = self.family
         tree = tree_shape(simd // 2, family.pipelining.rank_budget)
-        accumulator = family.accumulator_cells(self.column)
-        cells = (pe + 1) * count_cells(tree, family) + pe * accumulator
-        if cells > luts:
-            return
-        words = [(-(-a.neurons // pe) * -(-a.inputs // simd), a) for a in self.layers]
-        steps = sum(count * len(layer.terms) for count, layer in words)
-        blocks = self.weight_blocks(simd * pe, sum(count * len(a.weights) for count, a in words))
-        beats = self.layers[0].beats(simd)
-        lane_blocks = in_blocks(family, simd, 2 * beats).tiles
+        cells = (pe + 1) * count_cells(tree, family) + pe * family.accumulator_cells(self.column)
+        return (cells - tree.ranks[-1].widths[0]) * family.own_flow.factors["array"]
+
+    def lane_cells(self, simd: int, hidden: Drain, head: Drain) -> float:
+        family, readout, bits = self.family, self.layers[-1].readout, self.level_bits
+        cells = cost.LANE_CELLS + cost.hidden_cells(hidden, self.column.width, bits, family)
+        cells += cost.word_cells(simd, hidden, bits, family) if self.layers[1:] else 0
+        cells += cost.head_cells(head, readout, family) + cost.answer_cells(readout, family)
+        return cells * family.own_flow.factors["lanes"]
+
+    def arrays(self, simd: int, pe: int) -> Iterator[Candidate]:
+        """Their bounds assume that activations pack with no waste, and drain at once."""
+        steps = rows = 0
+        for layer in self.layers:
+            passes, words = -(-layer.neurons // pe), -(-layer.inputs // simd)
+            busy = words * len(layer.terms)
+            steps += (passes - 1) * max(busy, layer.readout.thresholds) + busy
+            rows += passes * words * len(layer.weights)
+        drains = Drain(pe), Drain(pe, min(pe, LONGEST_DRAIN))
+        cells = min(self.lane_cells(simd, hidden, Drain(1)) for hidden in drains) * LEAST_SHARE
+        way = _Way(steps, self.weight_blocks(simd * pe, rows), cells, Drain(pe), Drain(1))
         # A lane more than the input can feed may still pay, by filling the waits between layers.
-        useful = 2 + steps // (beats + 1)
+        useful = 2 + steps // (self.layers[0].beats(simd) + 1)
         least = self.make(simd=simd, pe=pe, drain=pe)
-        for lanes in range(1, min(MOST_LANES, useful, int(luts // cells)) + 1):
-            brams = blocks + lanes * lane_blocks
-            if brams > self.setting.device.brams and lanes > 1:
+        for lanes in range(1, min(MOST_LANES, useful) + 1):
+            if (bound := self.bound(simd, pe, lanes, way)) is None:
                 return
-            bound = Size(max(steps / lanes, beats + 1), beats + steps, lanes * cells, brams)
-            yield Candidate(bound, least, partial(self.refine, bound, blocks, simd, pe, lanes))
+            yield Candidate(bound, least, partial(self.refine, simd, pe, lanes))
+
+    def refine(self, simd: int, pe: int, lanes: int) -> Iterator[Candidate]:
+        for way in self.ways(simd, pe):
+            if bound := self.bound(simd, pe, lanes, way):
+                drains = {"head_pe": way.head.columns, "head_drain": way.head.parts}
+                stage = self.make(simd=simd, pe=pe, lanes=lanes, drain=way.hidden.parts, **drains)
+                yield Candidate(bound, stage)
+
+    def bound(self, simd: int, pe: int, lanes: int, way: _Way) -> Size | None:
+        """None if it cannot fit, but for one lane, which shows how far it is from fitting."""
+        beats, device = self.layers[0].beats(simd), self.setting.device
+        cells = lanes * (self.array_cells(simd, pe) + way.cells)
+        blocks = way.blocks + lanes * self.lane_blocks(simd)
+        if lanes > 1 and (cells > device.luts or blocks > device.brams):
+            return None
+        return Size(
+            max(way.steps / lanes, beats + 1), beats + way.steps + way.head.parts, cells, blocks
+        )
+
+    def _lane_blocks(self, simd: int) -> int:
+        return in_blocks(self.family, simd, 2 * self.layers[0].beats(simd)).tiles
 
     def weight_blocks(self, width: int, rows: int) -> int:
-        in_logic = rows <= DEEPEST_LOGIC_ROM and not self.setting.reloadable
-        return 0 if in_logic or self.spram else in_blocks(self.family, width, rows).tiles
+        clocks = self.family.pipelining.read_latency
+        return 0 if self.spram else self.rom_blocks(width, rows, clocks)
 
-    def refine(
-        self, rough: Size, rough_blocks: int, simd: int, pe: int, lanes: int
-    ) -> Iterator[Candidate]:
-        readout, beats = self.layers[-1].readout, self.layers[0].beats(simd)
-        for hidden, head, steps, rows in self.drains(simd, pe):
-            draining = hidden_cells(hidden, self.column.width, self.level_bits, self.family)
-            bound = Size(
-                max(rough.cycles, steps / lanes),
-                beats + steps + head.parts,
-                rough.luts + lanes * (draining + head_cells(head, readout, self.family)),
-                rough.brams - rough_blocks + self.weight_blocks(simd * pe, rows),
-            )
-            drains = {"drain": hidden.parts, "head_pe": head.columns, "head_drain": head.parts}
-            yield Candidate(bound, self.make(simd=simd, pe=pe, lanes=lanes, **drains))
+    def table_blocks(self, jobs: Sequence[Job], hidden: Drain) -> int:
+        """The fewest for the biases, and for the largest layer's gaps."""
+        gaps = (
+            self.rom_blocks(hidden.width * layer.gap_width, job.comparisons(hidden.parts))
+            for layer, job in zip(self.layers, jobs, strict=True)
+            if job.thresholds and self.level_bits
+        )
+        biases = hidden.columns * self.column.width, sum(job.passes for job in jobs)
+        return self.rom_blocks(*biases) + max(gaps, default=0)
 
-    def _drains(self, simd: int, pe: int) -> list[tuple[Drain, Drain, int, int]]:
-        """Ways to drain the hidden layers and the head, with their steps and rows of weights."""
-        found = []
+    def rom_blocks(self, width: int, rows: int, clocks: int = 2) -> int:
+        in_logic = may_be_logic(rows, clocks) and not self.setting.reloadable
+        return 0 if in_logic else in_blocks(self.family, width, rows).tiles
+
+    def _ways(self, simd: int, pe: int) -> list[_Way]:
+        ways = []
         for hidden in _hidden_drains(self.layers, simd, pe):
             for head in _head_drains(self.layers[-1], pe):
                 jobs = make_jobs(self.layers, simd, hidden, head)
-                steps, rows = sum(job.length for job in jobs), sum(job.rows for job in jobs)
-                found.append((hidden, head, steps, rows))
-        return found
+                blocks = self.weight_blocks(simd * pe, sum(job.rows for job in jobs))
+                blocks += self.table_blocks(jobs, hidden)
+                cells = self.lane_cells(simd, hidden, head)
+                ways.append(_Way(sum(job.length for job in jobs), blocks, cells, hidden, head))
+        return ways
 
 
 def _hidden_drains(layers: Sequence[Affine], simd: int, pe: int) -> list[Drain]:
-    """The fewest parts, which cost least, and those that pack into the fewest steps and rows."""
+    """Those that cost least, and those that pack into the fewest steps and rows."""
     drains = [Drain(pe, parts) for parts in range(1, min(pe, LONGEST_DRAIN) + 1)]
     drains = [drain for drain in drains if drain.width <= simd or len(layers) == 1]
-    if any(layer.readout.kind == "levels" for layer in layers):
-        # Each column of a part needs a comparator, so every width is a trade.
-        return list({drain.width: drain for drain in reversed(drains)}.values())
+    quantises = any(layer.readout.kind == "levels" for layer in layers)
+    if quantises:
+        drains = list({drain.width: drain for drain in reversed(drains)}.values())
     jobs = {drain: make_jobs(layers, simd, drain, Drain(1)) for drain in drains}
-    quickest = min(drains, key=lambda drain: sum(job.length for job in jobs[drain]))
+    steps = {drain: sum(job.length for job in jobs[drain]) for drain in drains}
+    quickest = min(drains, key=steps.__getitem__)
     densest = min(drains, key=lambda drain: sum(job.rows for job in jobs[drain]))
-    return list(dict.fromkeys([drains[0], quickest, densest]))
+    # Each column of a part needs a comparator, so a narrower part may be worth its steps.
+    cheaper = [d for d in drains if d.width < quickest.width] if quantises else drains[:1]
+    return list(dict.fromkeys([*cheaper, quickest, densest]))
 
 
 def _head_drains(head: Affine, pe: int) -> list[Drain]:

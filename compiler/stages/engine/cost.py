@@ -56,23 +56,30 @@ def hidden_cells(hidden: Drain, width: int, level_bits: int, family: Family) -> 
     return held * width + hidden.width * (climbing + level_bits + 2 * family.register_cells)
 
 
+def word_cells(simd: int, hidden: Drain, level_bits: int, family: Family) -> float:
+    """The choice between a beat and a word, the word's registers, and the choice of its plane."""
+    word = hidden.parts_per_word(simd) * hidden.width
+    registers = word * level_bits or word - hidden.width
+    return simd + family.register_cells * registers + word * level_bits / 2
+
+
+def answer_cells(readout: Readout, family: Family) -> float:
+    return readout.output_width * (OFFER_CELLS + family.register_cells)
+
+
 def _lane_cells(shape: EngineShape, family: Family) -> float:
     """What each lane has beside the array."""
     datapath, program, register = shape.datapath, shape.program, family.register_cells
     readout, hidden, array = datapath.readout, datapath.hidden, datapath.array
     bits = max(job.thresholds for job in program.jobs).bit_length() * datapath.quantises
     total = LANE_CELLS + 2.0 * program.ring.width + program.lag * register
-    if program.stored_words:
-        word = datapath.parts_per_word * hidden.width
-        # The choice between a beat and a word, the word's registers, and the choice of its plane.
-        total += array.simd + register * (word * bits or word - hidden.width) + word * bits / 2
+    total += word_cells(array.simd, hidden, bits, family) if program.stored_words else 0
     total += hidden_cells(hidden, datapath.sign_width, bits, family)
-    total += head_cells(datapath.head, readout, family)
+    total += head_cells(datapath.head, readout, family) + answer_cells(readout, family)
     if array.adds_sums:
-        total += (
-            array.simd * register * (array.x_lead - array.weight_lead) + array.simd.bit_length()
-        )
-    return total + readout.output_width * (OFFER_CELLS + register)
+        extra_lead = array.x_lead - array.weight_lead
+        total += array.simd * register * extra_lead + array.simd.bit_length()
+    return total
 
 
 def engine_stock_counts(shape: EngineShape, family: Family) -> StockCounts:
