@@ -24,7 +24,8 @@ class Memory(NamedTuple):
     """What a stage asks for, `copies` times over. It reads in `clocks` clocks.
 
     A "rom" is in the bitstream, and may be logic. The host fills a "loaded" one or an "spram", and
-    the stage itself fills a "ram". Its cells count under `heading` in the estimate.
+    the stage itself fills a "ram". Its cells count under `heading` in the estimate. Any rows
+    beyond its `free_rows` are repeats or constants.
     """
 
     width: int
@@ -33,6 +34,7 @@ class Memory(NamedTuple):
     clocks: int = 2
     copies: int = 1
     heading: str = "memories"
+    free_rows: int = LUT_ROWS
 
     @property
     def is_loaded(self) -> bool:
@@ -99,7 +101,7 @@ def memory_cells(memory: Memory, tiling: Tiling) -> float:
     if memory.kind == "queue":
         return 0 if tiling.style == BLOCK else QUEUE_BIT_CELLS * width * depth
     # A shallow ROM has only so many different columns, which each part of it makes for itself.
-    kinds = 1 << min(depth, LUT_ROWS)
+    kinds = 1 << min(depth, memory.free_rows, LUT_ROWS)
     whole_parts, rest = divmod(tiling.logic_width, LOGIC_COLUMN)
     columns = sum(
         count * kinds * (1 - (1 - 1 / kinds) ** bits)

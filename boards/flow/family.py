@@ -69,8 +69,9 @@ class FlowFamily:
     block_ram_type: str
     #: The types whose inputs nextpnr ties to constants by leaving them without a net.
     tied_types: tuple[str, ...] = ()
-    #: Edits the module that nextpnr has packed, and gives the number of logic cells saved.
-    improve_packed: Callable[[Json], int] | None = None
+    #: Edits the module that nextpnr has packed, and gives the number of logic cells saved. It is
+    #: told by how many the module exceeds what routes well.
+    improve_packed: Callable[[Json, int], int] | None = None
     placer: PlacerModel
 
     pll: type[Pll]

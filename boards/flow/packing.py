@@ -13,6 +13,7 @@ from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.nextpnr import Watch, run_nextpnr, unwatched
 from xnorforge.boards.flow.synthesis import Netlist
 from xnorforge.boards.flow.toolchain import versions
+from xnorforge.compiler.families import FAMILIES
 
 USAGE = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%", re.MULTILINE)
 
@@ -50,6 +51,8 @@ def pack(
     if pins is not None:
         options.append(f"{family.pins_option}=pins")
 
+    routable = FAMILIES[chip.family].own_flow.routable
+
     def make(folder: Path) -> None:
         (folder / "netlist.json").write_bytes(cells)
         (folder / "pins").write_text(pins or "")
@@ -58,11 +61,14 @@ def pack(
         usage = {cell: [int(used), int(offered)] for cell, used, offered in USAGE.findall(log)}
         if improve and family.improve_packed:
             design = json.loads((folder / "packed.json").read_bytes())
-            usage[family.logic_cell_type][0] -= family.improve_packed(design["modules"]["top"])
+            used, offered = usage[family.logic_cell_type]
+            excess = used - int(offered * routable)
+            saved = family.improve_packed(design["modules"]["top"], excess)
+            usage[family.logic_cell_type][0] = used - saved
             (folder / "packed.json").write_text(json.dumps(design))
         (folder / "usage.json").write_text(json.dumps(usage))
 
-    settings = [versions(), *chip.nextpnr_options, *options, pins or "", str(improve)]
+    settings = [versions(), *chip.nextpnr_options, *options, pins or "", str((improve, routable))]
     folder = cached("packing", [*settings, *family.source(), cells], make)
     usage = json.loads((folder / "usage.json").read_bytes())
     for cell, (used, offered) in usage.items():

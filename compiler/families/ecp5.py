@@ -13,7 +13,7 @@ OWN_FACTORS = {
     "array": 1.03,
     "unrolled": 0.97,
     "lanes": 0.94,
-    "control": 0.62,
+    "control": 0.91,
     "fixed": 0.82,
     "biases": 0.99,
     "memories": 0.99,

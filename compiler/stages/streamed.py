@@ -92,7 +92,8 @@ class StreamedOutline(StageOutline):
     @property
     def memories(self) -> dict[str, Memory]:
         array, clocks = self.shape.array, self.shape.pipelining.read_latency
-        return {"weights": Memory(array.simd * len(array.columns), self.cycles + 1, clocks=clocks)}
+        width, words = array.simd * len(array.columns), self.cycles // self.planes
+        return {"weights": Memory(width, self.cycles + 1, clocks=clocks, free_rows=words)}
 
     def roms(self, layers: Sequence[Affine]) -> Roms:
         (layer,) = layers

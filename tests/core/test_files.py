@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.designs import random_design, random_network
+from bench.designs import random_network
+from bench.plans import random_design
 from tests.programs import icarus, simulators
 from xnorforge import compile_model, generate, save
 from xnorforge.base.programs import ProgramError, run

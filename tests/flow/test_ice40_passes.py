@@ -7,6 +7,7 @@ import pytest
 from xnorforge.boards.flow.families.ice40.passes import (
     LUT_INPUTS,
     fill_carry_cells,
+    improve_packed,
     shorten_enables,
 )
 
@@ -68,6 +69,15 @@ def test_a_register_that_cannot_share_the_cell_stays(register, top):
     module = comparator(cell(**{"CLK": CLOCK, "O": OUT, **register}), **top)
     assert fill_carry_cells(module) == 0
     assert "register" in module["cells"]
+
+
+@pytest.mark.parametrize(("excess", "saved"), [(0, 0), (5, 1)])
+def test_a_register_at_the_foot_of_a_long_carry_moves_only_in_a_full_chip(excess, saved):
+    chain = {
+        f"bit{n}": cell(carry=1, I1=OUT + 10 * n, CIN=100 + n, COUT=101 + n) for n in range(10)
+    }
+    module = {"cells": {**chain, "register": cell(I0=C, CLK=CLOCK, O=OUT)}}
+    assert improve_packed(module, excess) == saved
 
 
 @pytest.mark.parametrize(("others", "merged"), [({}, True), ({"I0": D, "I1": 30}, False)])

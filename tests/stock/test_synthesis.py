@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from bench.designs import random_design, random_network
+from bench.designs import random_network
+from bench.plans import random_design
 from bench.stock import stock_clock, stock_netlist, stock_size
 from tests.stock.netlists import TOP, run_testbench
 from xnorforge import BOARDS, AxiCore, compile_model, generate

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from math import inf
 
 from xnorforge.boards.flow.family import LUT_ROWS, Json
 
@@ -17,10 +18,14 @@ MOST_READERS = 3
 LONGEST_QUICK_CARRY = 8
 
 
-def improve_packed(module: Json) -> int:
-    """Run both passes, and give the number of cells saved."""
+def improve_packed(module: Json, excess: int) -> int:
+    """Run both passes, and give the number of cells saved.
+
+    Moving a register that feeds a long carry may cost clock, so that only makes up an `excess`.
+    """
     shorten_enables(module)
-    return fill_carry_cells(module)
+    saved = fill_carry_cells(module, LONGEST_QUICK_CARRY)
+    return saved + (fill_carry_cells(module, most=excess - saved) if excess > saved else 0)
 
 
 def shorten_enables(module: Json) -> None:
@@ -44,11 +49,12 @@ def shorten_enables(module: Json) -> None:
                 _absorb(luts[net], outer, sources)
 
 
-def fill_carry_cells(module: Json) -> int:
+def fill_carry_cells(module: Json, longest_carry: int | None = None, most: float = inf) -> int:
     """Move registers into the nearest chains that have room, and give the number of cells saved.
 
     A cell that only passes a carry on, as in a comparator or at the foot of a chain, leaves its
     LUT, its flip-flop and the inputs I0 and I3 unused. A register with up to two inputs fits there.
+    One that feeds more than the `longest_carry` stays, and no more than `most` move.
     """
     cells = {name: c for name, c in module["cells"].items() if c["type"] == "ICESTORM_LC"}
     if len({_net(cell, "CLK") for cell in cells.values()} - {None}) > 1:
@@ -59,7 +65,7 @@ def fill_carry_cells(module: Json) -> int:
         for first, names in chains.items()
         if not any(_has_controls(cells[name]) for name in names)
     }
-    must_stay = _slow_or_spread_nets(module, chains)
+    must_stay = _slow_or_spread_nets(module, chains, longest_carry)
     movable = [
         name
         for name, chain in chains.items()
@@ -71,7 +77,7 @@ def fill_carry_cells(module: Json) -> int:
         for name, frontier in list(frontiers.items()):
             frontiers[name] = _unique(near for first in frontier for near in neighbours[first])
             offers = (vacancies[near] for near in frontiers[name] if vacancies.get(near))
-            if nearest := next(offers, None):
+            if len(movable) - len(frontiers) < most and (nearest := next(offers, None)):
                 _move_in(module["cells"].pop(name), nearest.pop(0))
                 del frontiers[name]
     return len(movable) - len(frontiers)
@@ -147,7 +153,9 @@ def _chains(cells: dict[str, Json]) -> dict[str, list[str]]:
     return chains
 
 
-def _slow_or_spread_nets(module: Json, chains: dict[str, list[str]]) -> set[int]:
+def _slow_or_spread_nets(
+    module: Json, chains: dict[str, list[str]], longest_carry: int | None
+) -> set[int]:
     """Those that go to many chains, or start a slow path.
 
     That is one to a memory, a control or a bare LUT, or into the foot of a long chain.
@@ -158,7 +166,7 @@ def _slow_or_spread_nets(module: Json, chains: dict[str, list[str]]) -> set[int]
         for name in names
         if len(names) > 1 or _is_set(module["cells"][name], "DFF_ENABLE")
     }
-    feet = {name for names in chains.values() for name in names[:-LONGEST_QUICK_CARRY]}
+    feet = {name for names in chains.values() for name in names[: -(longest_carry or len(names))]}
     readers, slow = defaultdict[int, set[str]](set), set[int]()
     for name, cell in module["cells"].items():
         for port, nets in cell["connections"].items():
