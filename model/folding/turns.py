@@ -47,8 +47,11 @@ class Turns(NamedTuple):
         return np.arange(len(self.neuron)) - np.searchsorted(self.neuron, self.neuron)
 
 
-def find_turns(sums: Sums) -> Turns:
-    """Each turn lies between two neighbouring sums. No output may fall as its sum rises."""
+def find_turns(sums: Sums, is_monotonic: bool = False) -> Turns:
+    """Each turn lies between two neighbouring sums. No output may fall as its sum rises.
+
+    The grid is there to catch one that does, so a chain that `is_monotonic` is only bisected.
+    """
     neurons, size = len(sums.weights), abs(sums.activate(sums.ends)).max(axis=0)
 
     def outputs(index: Array) -> Array:
@@ -70,7 +73,7 @@ def find_turns(sums: Sums) -> Turns:
             raise _turns_back(sums.stage, neuron)
         return turns
 
-    most = np.clip(GRID_VALUES // neurons, FEWEST_GRID_ROWS, GRID_ROWS)
+    most = 1 if is_monotonic else np.clip(GRID_VALUES // neurons, FEWEST_GRID_ROWS, GRID_ROWS)
     count = int(np.clip(sums.steps.max(), 1, most))
     turns = Turns(*np.empty((3, 0), np.int64), *np.empty((2, 0)))
     for rows in pieces(count, neurons):
@@ -86,7 +89,6 @@ def find_turns(sums: Sums) -> Turns:
         halves = turns.split(middle, outputs(table)[rank, turns.neuron])
         rises = abs(halves.after - halves.before) > ALIKE * size[halves.neuron]
         turns = checked(halves.only(rises))
-    _require_quantiser(sums, turns)
     return turns
 
 
@@ -95,7 +97,7 @@ def _merged(earlier: Turns, later: Turns) -> Turns:
     return both.only(np.argsort(both.neuron, kind="stable"))
 
 
-def _require_quantiser(sums: Sums, turns: Turns) -> None:
+def require_quantiser(sums: Sums, turns: Turns) -> None:
     """A few sums make few outputs under any function, but that does not make them levels."""
     profile = Profile.of(sums.stage, sums.reach)
     if (sloped := profile.smooth[turns.neuron] & (turns.rank > 0)).any():

@@ -23,6 +23,11 @@ class Values:
     stuck: Integers | int = 0
     detour: Reals | float = 0
 
+    @classmethod
+    def integers(cls, levels: Levels, channels: int) -> "Values":
+        """The source has the hardware's own integers."""
+        return cls(np.zeros(channels), np.ones(channels), levels)
+
     @cached_property
     def live(self) -> Array:
         return np.asarray(self.step != 0)

@@ -1,11 +1,14 @@
 """Folding the latent network's batch norms into integer thresholds."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from xnorforge.model.network import Encoder, Layer, Levels, Weights
+from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.sums import Sums
+from xnorforge.model.folding.thresholds import fold_onto_levels
+from xnorforge.model.folding.values import Values
+from xnorforge.model.network import Encoder, Layer
 from xnorforge.model.reading import Array
 from xnorforge.model.training.latent import EPSILON, LatentNetwork
 from xnorforge.model.training.quantisers import Floats, Quantiser
@@ -19,7 +22,8 @@ def fold_layers(
     Each batch norm is measured afresh on `codes`. Running averages would lag behind the weights,
     whose levels keep changing.
     """
-    layers, values, activations = [], latent.values, latent.activations
+    layers: list[Layer] = []
+    values, activations = latent.values, latent.activations
     # Training sees `x * unit`, and the hardware `origin + gain * x`. Both x and its sums are whole.
     x, inputs = codes.astype(np.float32), encoder.levels
     unit, origin, gain = 1.0, inputs.lowest, inputs.step
@@ -30,10 +34,12 @@ def fold_layers(
         slope = gamma * size / np.sqrt(dots.var(axis=0) * size**2 + EPSILON)
         x = _activate(activations, mean, slope, beta, dots).astype(np.float32)
 
-        rows = weights.T.astype(np.int8)
+        rows = weights.T.astype(np.float64)
         centre = origin * rows.sum(axis=1) + gain * mean
         activate = partial(_activate, activations, centre, slope / gain, beta)
-        layers.append(_find_thresholds(rows, inputs, activate, activations.levels))
+        stage = Stage(f"layer {len(layers)}", rows, activate)
+        sums = Sums.of(stage, Values.integers(inputs, len(weights)))
+        layers.append(fold_onto_levels(sums, activations.levels))
         inputs, unit, origin, gain = activations.levels, activations.unit, 0, 1
     return tuple(layers), x * unit
 
@@ -42,21 +48,3 @@ def _activate(
     quantiser: Quantiser, mean: Floats, slope: Floats, beta: Floats, dots: Array
 ) -> Floats:
     return quantiser.integers((dots - mean) * slope + beta)
-
-
-def _find_thresholds(
-    weights: Weights, inputs: Levels, activate: Callable[[Array], Floats], levels: Levels
-) -> Layer:
-    """Bisect for the last sum below each level. A neuron whose level falls is negated."""
-    plus, minus = weights.clip(min=0).sum(axis=1), weights.clip(max=0).sum(axis=1)
-    least = plus * inputs.lowest + minus * inputs.highest
-    most = plus * inputs.highest + minus * inputs.lowest
-    steps = (most - least) // inputs.step
-    signs = np.where(activate(least) > activate(most), np.int8(-1), np.int8(1))
-    least = np.minimum(signs * least, signs * most)
-    wanted = levels.lowest + levels.step * np.arange(1, levels.count)[:, None]
-    below = np.full((len(wanted), len(weights)), -1)
-    for bit in reversed(range((int(steps.max()) + 1).bit_length())):
-        tried = np.minimum(below + (1 << bit), steps)
-        below = np.where(activate(signs * (least + inputs.step * tried)) < wanted, tried, below)
-    return Layer(weights * signs[:, None], (least + inputs.step * below).T, levels)
