@@ -84,6 +84,8 @@ class ClassHead:
         object.__setattr__(self, "weights", narrowed(self.weights))
         require_vector(self.scales, len(self.weights), "class scales", whole=True)
         require_vector(self.offsets, len(self.weights), "class offsets", whole=True)
+        # A scale times a weight would overflow a narrower type.
+        object.__setattr__(self, "scales", self.scales.astype(np.int64, copy=False))
         for vector in (self.score_scales, self.score_offsets):
             if vector is not None:
                 require_vector(vector, len(self.weights), "score scales and offsets")
@@ -101,6 +103,7 @@ class ValueHead:
     def __post_init__(self) -> None:
         require_matrix(self.weights, "the output weights")
         require(self.weights.dtype.kind == "i", "output weights must be integers")
+        object.__setattr__(self, "weights", self.weights.astype(np.int64, copy=False))
         require_vector(self.scales, len(self.weights), "output scales")
         require_vector(self.offsets, len(self.weights), "output offsets")
 

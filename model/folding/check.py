@@ -16,7 +16,7 @@ from xnorforge.model.folding.probes import Batch
 from xnorforge.model.folding.source import Trace
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.ties import tossed_at_zero
-from xnorforge.model.network import BitsHead, ClassHead, CutEncoder
+from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, ValueHead
 from xnorforge.model.reading import Array
 
 # Scores agree to this fraction of the largest that they can reach.
@@ -91,9 +91,13 @@ def _describe(place: str, differs: Array, start: int) -> str | None:
     return f"{place} {column}, differs from the source on sample {start + row}"
 
 
-def rounded_scores_differ(ours: Array, theirs: Array) -> Array:
-    """For each sample, where our own rounding of inputs or weights goes straight into scores."""
-    allowed = ROUNDED_SCORE_TOLERANCE * np.median(abs(theirs).max(axis=1))
+def rounded_scores_differ(head: ValueHead, ours: Array, theirs: Array) -> Array:
+    """For each sample, where our own rounding of inputs or weights goes straight into scores.
+
+    A large bias does not widen the tolerance, which could then exceed all that the scores vary by.
+    """
+    usual = min(np.median(abs(scores).max(axis=1)) for scores in (theirs, theirs - head.offsets))
+    allowed = ROUNDED_SCORE_TOLERANCE * usual + ROUNDING * abs(theirs)
     return np.asarray((abs(ours - theirs) > allowed).any(axis=1))
 
 
@@ -124,7 +128,7 @@ class Checker:
                 by_rule = (dots * head.scales + head.offsets).argmax(axis=1)
             return np.asarray((answers != by_rule) | _loses(by_rule, trace, self.slack))
         if self.folded.head_bits or self.folded.body.gives_rounded_inputs:
-            return rounded_scores_differ(answers, outputs)
+            return rounded_scores_differ(head, answers, outputs)
         return np.asarray((abs(answers - outputs) > SCORE_TOLERANCE * self.size).any(axis=1))
 
     def changed_by_encoder(self, features: Array, codes: Array) -> Array:

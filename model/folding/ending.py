@@ -8,7 +8,7 @@ from xnorforge.model import limits
 from xnorforge.model.folding.body import Body, HeadKind, require_varying
 from xnorforge.model.folding.fixed_point import finest_bits, rounded_classes, rounded_sums
 from xnorforge.model.folding.heads import fold_classes, fold_scores
-from xnorforge.model.folding.profile import Profile
+from xnorforge.model.folding.profile import Profile, gives_probabilities
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.sums import Sums
@@ -61,8 +61,9 @@ def fold_ending(hidden: Body, bits: int | None = None) -> Folded:
     body = hidden
     if kind == "bits":
         if not profile.is_sign:
-            # The sign of a score, which is also where a sigmoid passes one half.
-            body = replace(body, source=source.followed_by(lambda scores: 1.0 * (scores > 0)))
+            # A plain sigmoid is left out of the chain, and passes a half where its score passes 0.
+            cut = 0.5 if source.ending == "open" and gives_probabilities(stage) else 0
+            body = replace(body, source=source.followed_by(lambda scores: 1.0 * (scores > cut)))
             sums = replace(sums, stage=body.source.stages[-1])
         return folded(body.with_layer(sums, None, bool(bits)), BitsHead())
     if kind == "class" or not profile.smooth.any():
@@ -75,9 +76,9 @@ def fold_ending(hidden: Body, bits: int | None = None) -> Folded:
     require_varying(stage.name, np.ptp(sums.activate(sums.dots(sums.spread(3))), axis=0) != 0)
     if kind == "scores":
         return folded(body, fold_scores(sums), sums)
-    if bits and body is hidden:
-        return folded(body, *rounded_classes(stage, inputs, bits))
     last_wins = source.ending == "last class"
+    if bits and body is hidden:
+        return folded(body, *rounded_classes(stage, inputs, bits, last_wins))
     return folded(body, *fold_classes(sums, last_wins, body.gives_rounded_inputs))
 
 

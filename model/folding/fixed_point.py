@@ -7,7 +7,8 @@ from xnorforge.model.folding.heads import require_line
 from xnorforge.model.folding.source import Stage
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.values import Values
-from xnorforge.model.network import ClassHead, Reals
+from xnorforge.model.network import ClassHead, Reals, largest_sums
+from xnorforge.model.reading import Array
 
 # Bits of a score that are left for its offset to be larger than any sum.
 OFFSET_ROOM = 4
@@ -24,15 +25,27 @@ def rounded_sums(stage: Stage, inputs: Values, bits: int) -> Sums:
     return Sums.rounded(stage, inputs, _largest_weights(stage, inputs) / _top(bits))
 
 
-def rounded_classes(stage: Stage, inputs: Values, bits: int) -> tuple[ClassHead, Sums]:
+def rounded_classes(
+    stage: Stage, inputs: Values, bits: int, last_wins: bool
+) -> tuple[ClassHead, Sums]:
     """Any scale of a class is rounded into its weights, so that the head's scales are all 1."""
     finest = rounded_sums(stage, inputs, finest_bits(inputs))
     gains = require_line(finest).scales / np.where(finest.unit, finest.unit, np.inf)
     step = (abs(gains) * _largest_weights(stage, inputs)).max() / _top(bits)
     sums = Sums.rounded(stage, inputs, step / np.where(gains, gains, np.inf))
     offsets, ones = require_line(sums).offsets, np.ones(len(gains), np.int64)
-    whole = np.rint((offsets - offsets.max()) / step).astype(np.int64)
+    # A class that is masked by a huge negative bias loses just as surely from here.
+    hopeless = -2 * largest_sums(sums.weights, inputs.levels).max() - 1
+    whole = np.rint((offsets - offsets.max()) / step).clip(hopeless).astype(np.int64)
+    if last_wins:
+        whole -= _is_repeated_later(np.column_stack([sums.weights, whole]))
     return ClassHead(sums.weights, ones, whole, (), step * ones, offsets), sums
+
+
+def _is_repeated_later(rows: Array) -> Array:
+    """With float weights, only classes that are copies of each other tie."""
+    last_copies = len(rows) - 1 - np.unique(rows[::-1], axis=0, return_index=True)[1]
+    return ~np.isin(np.arange(len(rows)), last_copies)
 
 
 def _largest_weights(stage: Stage, inputs: Values) -> Reals:

@@ -1,6 +1,7 @@
 """The encoder: the source's own quantiser, or ours if its first layer takes real numbers."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,12 +47,11 @@ def fold_inputs(
     """`find_range` is called, and `bits` used, only if the source has no quantiser of its own."""
     features = source.stages[0].weights.shape[1]
     if not _passes_reals(source, features):
+        error = _float_error(source)
         for reach in REACHES[:-1]:
-            try:
-                return fold_steps(source.prepare, features, reach)
-            except InputError:
-                continue
-        return fold_steps(source.prepare, features, REACHES[-1])
+            with suppress(InputError):
+                return fold_steps(source.prepare, features, reach, error)
+        return fold_steps(source.prepare, features, REACHES[-1], error)
     span = find_range()
     if span is None and (whole := source.whole_inputs):
         span = InputRange(whole.lowest, whole.highest, whole.step, whole.lowest % -whole.step)
@@ -73,12 +73,17 @@ def _passes_reals(source: Source, features: int) -> bool:
         far = [*far, 10**6, 0 if kind == "u" else -(10**6)]
     points = np.concatenate([far, near])[:, None]
     zero, slope = _line(source, points.max(), features)
-    error = 1e-2 if source.stages[0].weights.dtype == np.float16 else ALIKE
+    error = _float_error(source)
     for rows in pieces(len(points), features):
         outputs, rise = source.prepare(points[rows].repeat(features, axis=1)), slope * points[rows]
         if not (abs(outputs - zero - rise) <= error * (abs(zero) + abs(rise))).all():
             return False
     return bool(slope.any())
+
+
+def _float_error(source: Source) -> float:
+    """What the prelude's own arithmetic may lose, as a fraction of its result."""
+    return 1e-2 if source.stages[0].weights.dtype == np.float16 else ALIKE
 
 
 def _line(source: Source, far: float, features: int) -> tuple[Reals, Reals]:

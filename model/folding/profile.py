@@ -21,6 +21,8 @@ INTEGER_RANGE = 2.0**16
 POINT = 2.0**-20
 # As a fraction of the outputs' range: less than a step of 8 bits, and more than rounding.
 SMALLEST_STEP = 2.0**-10
+# A sum at which any sigmoid has saturated, and any ReLU is above 1. An int32 holds it.
+SATURATING_SUM = 2.0**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +57,9 @@ class Profile:
         around = progress(middle + POINT) - progress(middle - POINT)
         is_sign = bool((~varies | (around > 1 - SMALLEST_STEP)).all())
         return cls(far, is_sign, varies & (step[0] < SMALLEST_STEP))
+
+
+def gives_probabilities(stage: Stage) -> bool:
+    """Whether the outputs stay from 0 to 1 and pass a half, as a hard or quantised sigmoid's do."""
+    ends = stage.activate(np.tile([[-SATURATING_SUM], [SATURATING_SUM]], len(stage.weights)))
+    return bool(0 <= ends.min() < 0.5 < ends.max() <= 1 + ALIKE)

@@ -37,6 +37,8 @@ class Stage:
     reproducible: bool = True
 
     def activate(self, sums: Array) -> Array:
+        # A cast alone would take a sum that is a hair short of a whole number to the one below.
+        sums = sums if self.weights.dtype.kind == "f" else np.rint(sums)
         with np.errstate(all="ignore"):
             return np.asarray(self.chain(sums.astype(self.weights.dtype)), np.float64)
 

@@ -77,8 +77,9 @@ def float_weights(stage: Stage) -> InputError:
             values = np.unique(stage.weights[neuron] + 0)
             shown = ", ".join(f"{value:.4g}" for value in values[:4]) + ", ..." * (len(values) > 4)
             return refusal(
-                f"{stage.name}: the weights are floats: those of neuron {neuron} ({shown}) are not "
-                "integers of up to 8 bits times one scale, and only the last layer may be float",
+                f"{stage.name}: the weights are floats, or too wide: those of neuron {neuron} "
+                f"({shown}) are not integers of up to 8 bits times one scale, and only the last "
+                "layer may be float",
                 "retrain with a quantiser of 1 to 8 bits on them, or quantise the trained model. "
                 "If they are latent weights, give their signs or their quantised values",
             )

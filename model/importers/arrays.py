@@ -44,7 +44,8 @@ def from_arrays(
 
     A layer with `levels` gives one of those in place of a sign. With a row of thresholds for each
     neuron, that is level k when its sum is above k of them. Otherwise it is the level nearest to
-    its score. `input_levels` does the same for the inputs.
+    its score, or with only two levels the higher when it fires. `input_levels` does the same for
+    the inputs.
 
     `options` are those of `load_model`.
     """

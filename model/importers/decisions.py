@@ -80,9 +80,16 @@ def _staircase(name: str, thresholds: Array, width: int, levels: Array, passes: 
     if thresholds.shape[1] != len(levels) - 1:
         raise refusal(
             f"{name} has {thresholds.shape[1]} thresholds a neuron, and {len(levels)} levels",
-            "give its levels, which are one more: [-1, 0, 1] or [0, 1, 2, 3], say",
+            "give its levels, which are one more: [-1, 0, 1] or [0, 1, 2, 3], say; and a row of "
+            "thresholds for each neuron",
         )
     columns = [vector(name, column, width, "rows of thresholds") for column in thresholds.T]
+    if (falls := (thresholds[:, 1:] < thresholds[:, :-1]).any(axis=1)).any():
+        raise refusal(
+            f"{name}: row {falls.argmax()} of its thresholds does not ascend",
+            "sort each row. If a neuron's level falls as its sum rises, first negate its weights "
+            "and its thresholds",
+        )
 
     def step(x: Array) -> Array:
         passed = np.zeros(x.shape, np.uint8)
@@ -107,10 +114,10 @@ def _nearest(levels: Array) -> Chain:
 
 
 def _even_levels(name: str, levels: ArrayLike) -> Array:
-    given = np.asarray(levels, np.float64)
-    is_list = given.ndim == 1 and 2 <= len(given) <= limits.LEVELS and np.isfinite(given).all()
-    if is_list and given[0] < given[-1]:
-        even = np.linspace(given[0], given[-1], len(given))
+    given = np.asarray(levels)
+    is_list = given.ndim == 1 and 2 <= len(given) <= limits.LEVELS and given.dtype.kind in "biuf"
+    if is_list and np.isfinite(given).all() and given[0] < given[-1]:
+        even = np.linspace(float(given[0]), float(given[-1]), len(given))
         if (abs(given - even) <= ALIKE * abs(even).max()).all():
             return even
     raise refusal(

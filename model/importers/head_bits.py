@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -30,8 +31,10 @@ def with_fewest_bits(folded: Folded, options: ImportOptions) -> Folded:
     elif folded.head_bits:
         inputs = list(_last_inputs(folded, options))
         expected = list(_answers(folded, inputs))
-        are_scores = isinstance(folded.network.head, ValueHead)
-        differ = rounded_scores_differ if are_scores else np.not_equal
+        head = folded.network.head
+        differ = (
+            partial(rounded_scores_differ, head) if isinstance(head, ValueHead) else np.not_equal
+        )
         for bits in range(limits.FEWEST_HEAD_BITS, folded.head_bits):
             with suppress(InputError):  # Too few bits may leave every output constant.
                 coarser = fold_ending(folded.hidden, bits)

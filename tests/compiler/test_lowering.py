@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bench.designs import HEADS, random_bits, random_codes, random_network
 from xnorforge.compiler.lowering import lower
 from xnorforge.compiler.ports import Ports
 from xnorforge.model.golden import evaluate
-from xnorforge.model.network import Levels
+from xnorforge.model.levels import bit_width
+from xnorforge.model.network import BitsHead, CutEncoder, Layer, Levels, Network
 
 
 @st.composite
@@ -56,3 +57,19 @@ def test_planes_of_signs_give_the_golden_answers_within_their_widths(network, an
 def test_weights_take_as_many_planes_as_they_have_bits(weight_bits, planes):
     network = random_network((200, 30, 3), "bits", weight_bits=weight_bits)
     assert [len(layer.with_shared_sum.weights) for layer in lower(network)] == [planes] * 2
+
+
+# The ends of each format's range, and their neighbours.
+EDGES = sorted({sign * (2**n + d) for n in range(9) for d in (-1, 0, 1) for sign in (-1, 1)})
+
+
+@given(st.lists(st.tuples(*[st.sampled_from(EDGES)] * 2), min_size=1, max_size=3))
+@example([(1, -1), (0, 1)])
+@example([(-4, 3), (4, -3)])
+@example([(0, 1), (-1, 0)])
+@example([(0, 0)])
+def test_the_model_counts_the_planes_that_a_hidden_layer_gets(rows):
+    weights = np.array(rows)
+    layer = Layer(weights, np.zeros((len(rows), 1), int))
+    (lowered,) = lower(Network(CutEncoder(np.zeros((2, 1))), (layer,), BitsHead()))
+    assert len(lowered.with_shared_sum.weights) == bit_width(weights)

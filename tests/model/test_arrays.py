@@ -70,6 +70,12 @@ def test_scores_round_to_the_nearest_level(lowest, highest, step):
         np.testing.assert_allclose(golden.predict(network, x), expected, atol=1e-12)
 
 
+def test_two_levels_turn_where_a_sign_does():
+    x = every_input(8)
+    network = from_arrays([FIRST[:8]], [NORM], levels=[[0, 1]])
+    np.testing.assert_array_equal(golden.predict(network, x), normalise(x @ FIRST[:8].T, NORM) >= 0)
+
+
 def test_thresholds_in_the_shape_of_an_image():
     cuts, x = np.arange(8).reshape(2, 4), RNG.integers(0, 9, (50, 8))
     codes = golden.encode(from_arrays([FIRST], [0], cuts), x)
@@ -98,6 +104,10 @@ def test_a_batch_norm_on_inputs_that_stay_numbers():
         ({"weights": [FIRST / 2, LAST], "thresholds": [Popcount(4), 0]}, "±1 or bits"),
         ({"thresholds": [Popcount(4), 0], "input_threshold": None}, "needs signs as inputs"),
         ({"levels": [[0, 1, 3], None]}, "rise in equal steps"),
+        ({"levels": [range(300), None]}, "2 to 256 numbers"),
+        ({"levels": [["low", "high"], None]}, "2 to 256 numbers"),
+        ({"levels": [[0, 1, 2], None], "thresholds": [[[1, -1]], 0]}, "row 0 .* does not ascend"),
+        ({"weights": [FIRST * [256, *[1] * 7], LAST]}, "too wide: .* up to 8 bits"),
         ({"levels": [[0, 1, 2], None], "thresholds": [0, Popcount(4)]}, "needs signs as inputs"),
         ({"weights": [[[1], [1, -1]], LAST]}, "not arrays of numbers"),
     ],

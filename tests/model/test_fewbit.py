@@ -109,6 +109,18 @@ def test_an_integer_product_with_zero_points():
     np.testing.assert_array_equal(answers, graph.run(DATA).argmax(axis=1))
 
 
+def test_an_integer_product_of_levels_that_lie_several_apart():
+    graph = Graph([None, 12])
+    x = graph.QuantizeLinear(
+        graph.Mul(graph.Clip(graph.Round("x"), 0.0, 3.0), 7.0), 1.0, np.uint8(2)
+    )
+    sums = graph.MatMulInteger(x, np.int8(graph.rng.integers(-3, 4, (12, 16))))
+    x = graph.Round(graph.Mul(graph.Cast(sums, to=onnx.TensorProto.FLOAT), 0.25))
+    graph.MatMul(graph.Clip(x, -100.0, 100.0), graph.signs(16, 5))
+    ours = golden.predict(load_model(graph.model(), head="scores"), DATA)
+    np.testing.assert_allclose(ours, graph.run(DATA), atol=1e-4)
+
+
 def test_quantised_scores_tie_and_saturate_as_in_the_source():
     graph, sums = two_layers()
     exact = graph.run(DATA).argmax(axis=1)
@@ -118,6 +130,46 @@ def test_quantised_scores_tie_and_saturate_as_in_the_source():
     np.testing.assert_array_equal(golden.predict(load_model(graph.model()), DATA), scores.argmax(1))
     ours = golden.predict(load_model(graph.model(), head="scores"), DATA)
     np.testing.assert_array_equal(ours, scores)
+
+
+@pytest.mark.parametrize(
+    "ending, cut",
+    [
+        (lambda g, x: g.DequantizeLinear(g.QuantizeLinear(g.Sigmoid(x), 1 / 255), 1 / 255), 0.5),
+        (lambda g, x: g.HardSigmoid(x), 0.5),
+        (lambda g, x: g.Relu(g.Mul(x, 0.01)), 0),
+        (lambda g, x: g.Clip(g.Round(x), 0.0, 3.0), 0),
+    ],
+)
+def test_a_probability_is_cut_at_a_half_and_a_score_at_zero(ending, cut):
+    graph = Graph([None, 12])
+    ending(graph, graph.Add(graph.MatMul(graph.binarise("x"), graph.signs(12, 1)), 0.3))
+    answers = golden.predict(load_model(graph.model()), DATA)
+    np.testing.assert_array_equal(answers, graph.run(DATA) > cut)
+
+
+def requantised(gain):
+    """Four levels, rounded again to 0, 83, 166 and 249, or to 0, 83, 167 and 250."""
+    return lambda g, x: g.Round(g.Mul(g.Clip(g.Round(x), 0.0, 3.0), gain))
+
+
+@pytest.mark.parametrize("where", [{"first": requantised(83.0)}, {"sign": requantised(83.3)}])
+def test_a_quantiser_after_a_quantiser(where):
+    graph, _ = two_layers(**where)
+    answers = golden.predict(load_model(graph.model()), DATA)
+    np.testing.assert_array_equal(answers, graph.run(DATA).argmax(axis=1))
+
+
+@pytest.mark.parametrize("first", [requantised(83.3), lambda g, x: g.Clip(g.Round(x), -1.0, 0.1)])
+def test_input_levels_that_are_nearly_even_or_nearly_two_are_refused(first):
+    with pytest.raises(InputError, match="nor evenly quantised"):
+        load_model(two_layers(first)[0].model())
+
+
+def test_input_thresholds_that_differ_only_in_the_middle():
+    cuts = np.float32([[-1, middle, 1] for middle in np.linspace(-0.3, 0.3, 12)])
+    network = load_model(two_layers(lambda g, x: g.MultiThreshold(x, cuts))[0].model())
+    np.testing.assert_array_equal(golden.encode(network, DATA), (DATA[..., None] >= cuts).sum(2))
 
 
 def test_the_ternary_layers_of_hls4ml(tmp_path):

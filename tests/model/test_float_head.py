@@ -54,6 +54,25 @@ def test_scores_agree_to_a_thousandth():
     assert 0 < abs(ours - theirs).max() <= 1e-3 * np.median(abs(theirs).max(axis=1))
 
 
+def test_a_large_bias_does_not_coarsen_the_scores():
+    graph = float_head(1, batch_norm=False)
+    graph.Add(graph.nodes[-1].output[0], 2000.0)
+    ours = golden.predict(load_model(graph.model(), data=DATA, head="scores"), DATA)
+    assert abs(ours - graph.run(DATA)).max() < 0.005 * graph.run(DATA).std()
+    coarse = import_model(graph.model(), head="scores", head_bits=5)
+    assert coarse.compare(DATA).agreeing < len(DATA) / 2
+
+
+@pytest.mark.parametrize("last_wins", [0, 1])
+def test_classes_that_are_masked_or_copies(last_wins):
+    graph = Graph([None, 12])
+    weights = graph.rng.normal(size=(12, 4))[:, [0, 1, 2, 3, 1]]
+    scores = graph.Add(graph.MatMul(graph.binarise("x"), weights), [0, 0, -1e9, 0, 0])
+    graph.ArgMax(scores, axis=1, keepdims=0, select_last_index=last_wins)
+    answers = golden.predict(load_model(graph.model(), data=DATA), DATA)
+    np.testing.assert_array_equal(answers, graph.run(DATA))
+
+
 def test_long_class_scales_can_be_rounded_away_but_short_weights_stay_exact():
     graph = Graph([None, 12])
     sums = graph.MatMul(graph.binarise("x"), graph.rng.integers(-127, 128, (12, 5)) / 128)
@@ -74,6 +93,12 @@ def test_every_verb_reports_the_agreement(run, tmp_path):
     assert facts["source_agreeing"] < len(DATA) and facts["head_bits"] == 4
     facts = run("convert", model, "-o", tmp_path / "m.npz")
     assert facts["source_samples"] == 512 and facts["head_bits"] > 4
+    facts = run("info", model, "--head-bits", 4, "--board", "icebreaker")
+    assert facts["source_samples"] == 512 and facts["head_bits"] == 4
+    assert [(each["weight_bits"], each["input_bits"]) for each in facts["layers"]] == [
+        (1, 1),
+        (4, 2),
+    ]
     assert (
         "fixed in a native"
         in run("predict", tmp_path / "m.npz", *data, "--head-bits", 4, status=2)["error"]

@@ -11,7 +11,15 @@ from bench.designs import HEADS, random_bits, random_codes, random_network
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden, native
 from xnorforge.model.importers import load_model
-from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Layer, Levels, Network
+from xnorforge.model.network import (
+    BitsHead,
+    ClassHead,
+    CutEncoder,
+    Layer,
+    Levels,
+    Network,
+    ValueHead,
+)
 
 MIXES = [{}] + [random_bits(3, seed) for seed in range(5)]
 
@@ -102,6 +110,12 @@ def test_invalid_networks_are_refused(make, reason):
 
 def test_weights_are_held_in_a_type_that_holds_their_negatives():
     assert (-Layer(ONES * np.int8(-128), COLUMN).weights == 128).all()
+    assert (-ValueHead(ONES * np.int8(-128), PAIR, PAIR).weights == 128).all()
+
+
+def test_class_scales_of_a_narrow_type_do_not_overflow():
+    head = ClassHead(ONES * np.int8(100), np.int8([3, 3]), PAIR)
+    assert (Network(CUTS, (), head).scaled_matrices[0] == 300).all()
 
 
 PIXELS = np.arange(256).reshape(-1, 16)

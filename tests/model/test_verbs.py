@@ -68,10 +68,12 @@ def test_corpus_models_of_a_few_bits(name, corpus, run, tmp_path):
     answers = np.load(tmp_path / "p.npy").ravel()
     differs = np.flatnonzero(answers != case.expected)
     if name == "kws":
-        # Two classes have the same integer score, and the reference's rounding chose the later.
-        (scores,) = golden.predict(load_model(case.model, head="scores"), case.data[515])
-        assert differs.tolist() == [515]
-        assert scores[answers[515]] == pytest.approx(scores[case.expected[515]], abs=1e-5)
+        # The last layer has one scale and no bias, so equal sums tie exactly. Adding them in
+        # float32, qonnx's executor puts class 11 ahead of class 8 by 1e-7.
+        network = load_model(case.model, head="scores")
+        (sums,) = golden.evaluate(network, golden.encode(network, case.data[515]))
+        assert differs.tolist() == [515] and (answers[515], case.expected[515]) == (8, 11)
+        assert sums[8] == sums[11] == sums.max()
     else:
         assert len(differs) <= (0.002 * len(answers) if name in FLOAT_INPUTS else 0)
 
