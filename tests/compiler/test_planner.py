@@ -55,7 +55,7 @@ def test_spram_is_used_only_when_block_ram_is_too_small_or_far_slower():
     assert not choose_plan(TFC, Target(UP5K, goal="area")).uses_spram
     assert not choose_plan(TFC, Target(UP5K)).uses_spram
     assert choose_plan(SFC, Target(UP5K)).uses_spram
-    brimful = random_network((882, 87, 94, 53, 68, 5))
+    brimful = random_network((700, 128, 128, 5))
     assert choose_plan(brimful, Target(UP5K)).uses_spram
     assert not choose_plan(brimful, Target(UP5K, goal="area")).uses_spram
 

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from bench.designs import random_network
+from bench.designs import TERNARY, random_network
 from xnorforge import BOARDS, compile_model
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.manifest import Build
@@ -32,7 +32,7 @@ class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
         self.tags, self.text = [], ""
-        self.gears_in(text)
+        self.feed(text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -61,3 +61,12 @@ def test_the_report_stands_alone_and_names_stay_text(target, form, bottlenecks, 
     circles = [attributes.get("class") for tag, attributes in page.tags if tag == "circle"]
     assert circles.count("chosen") == 1 < len(circles)
     assert sum("bottleneck" in a.get("class", "") for _, a in page.tags) == bottlenecks
+
+
+def test_the_report_gives_each_layers_bits(tmp_path):
+    network = random_network((40, 12, 3), bits=4, weight_bits=[3, 1], levels=TERNARY)
+    deployment = Deployment.of(compile_model(network, "icebreaker", cycles=400))
+    write_report(Build(tmp_path, BOARDS["icebreaker"], deployment, 50e6, 1_000_000, FACTS))
+    text = Page((tmp_path / REPORT).read_text("utf-8")).text
+    assert "40 x 12, 3-bit weights on 4-bit inputs" in text
+    assert "12 x 3, 1-bit weights on 2-bit inputs" in text

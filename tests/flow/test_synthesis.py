@@ -12,8 +12,7 @@ from xnorforge.boards.flow.errors import NoFitError
 from xnorforge.boards.flow.nextpnr import router_progress
 from xnorforge.boards.flow.routing import place_and_route
 from xnorforge.boards.flow.synthesis import synthesize
-from xnorforge.compiler.families import DEVICES
-from xnorforge.compiler.memories import BLOCK_SHAPES
+from xnorforge.compiler.families import DEVICES, FAMILIES
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.tile import BLOCK, Tile, Write
 from xnorforge.sim.netlist import cell_models, netlist_verilog
@@ -74,7 +73,7 @@ def memories(shapes, fabric):
 )
 def test_block_rams_behave_as_their_source(device, cells, tmp_path):
     """In every mode. The blocks that Yosys wires up itself vouch for our model of the ECP5's."""
-    modes = BLOCK_SHAPES[DEVICES[device].family]
+    modes = FAMILIES[DEVICES[device].family].block_shapes
     shapes = [(mode, mode[1], written) for mode in modes for written in (False, True)]
     shapes.append((modes[0], 3, False))
     netlist = synthesize_module(*memories(shapes, FABRICS[cells]), device)

@@ -13,7 +13,7 @@ from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine
 from xnorforge.hw.axi.wrapper import AxiShape, AxiWrapper
-from xnorforge.hw.core import Core, WholeSample
+from xnorforge.hw.core import Core, Section, WholeSample
 from xnorforge.hw.engine.intake import Intake
 from xnorforge.hw.engine.results import send_in_order
 from xnorforge.hw.fabric import Fabric
@@ -36,7 +36,7 @@ def drive(m, i, o=None):
 def queue():
     """The queue and its credits, behind a pipeline that cannot stall."""
     m = Module()
-    m.submodules.core = core = Core([WholeSample(1)], AnswerQueue(1, 4, LOGIC))
+    m.submodules.core = core = Core([Section([WholeSample(1, 1)], 1, AnswerQueue(1, 4, LOGIC))])
     entering, o = drive(m, core.i, core.o), core.o
     limits = {"capacity": 4, "fills": 4, "patience": 2}
     m.submodules += check_stream(entering, core.i.payload, o.valid, o.ready, o.payload, **limits)

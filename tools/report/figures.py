@@ -1,11 +1,11 @@
 """Where a design's clocks and a chip's resources go."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.estimate import link_cells
+from xnorforge.compiler.lowering import Affine
 
 
 class Unit(NamedTuple):
@@ -30,8 +30,7 @@ class Resource(NamedTuple):
 def pipeline(design: Design) -> list[Unit]:
     """The core's ports and stages, which all work at once. The busiest is the bottleneck."""
     plan, ports = design.plan, design.ports
-    sizes = [f"{inputs} x {neurons}" for inputs, neurons in pairwise(design.network.widths)]
-    layers = [f"layer {number} ({size})" for number, size in enumerate(sizes, 1)]
+    layers = [f"layer {number} ({_size(layer)})" for number, layer in enumerate(design.layers, 1)]
     units = [Unit("Input", f"{ports.beats} x {ports.input_width} bits", {"beats": ports.beats})]
     for stage, outline, run in zip(
         plan.stages, design.outline.stages, plan.split(layers), strict=True
@@ -42,6 +41,12 @@ def pipeline(design: Design) -> list[Unit]:
         else:  # its layers do not take turns
             units += [Unit(name.capitalize(), str(stage), {name: n}) for name, n in work.items()]
     return [*units, Unit("Output", f"1 x {ports.output_width} bits", {"beats": 1})]
+
+
+def _size(layer: Affine) -> str:
+    size, weight_bits = f"{layer.inputs} x {layer.neurons}", len(layer.format.shifts)
+    bits = f", {weight_bits}-bit weights on {layer.input_planes}-bit inputs"
+    return size + bits * (len(layer.terms) > 1)
 
 
 def resources(design: Design, facts: Mapping[str, Any]) -> list[Resource]:
