@@ -11,7 +11,7 @@ from typing import Any
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.ports import Ports, lowest_code
 from xnorforge.hw.link.format import IDENTITY_BYTES, Layout
 from xnorforge.model import native
 from xnorforge.model.network import Network
@@ -80,7 +80,7 @@ class Deployment:
                 "this xnorforge lays out weights otherwise than the one that made the build, "
                 "which so takes only its own; build again with --reloadable"
             )
-        ports = Ports.of(other, self.ports.input_width)
+        ports = replace(self.ports, lowest=lowest_code(other))
         return replace(self, network=other, image=design.image_for(other), ports=ports)
 
 

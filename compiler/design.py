@@ -110,6 +110,7 @@ class Design:
             )
         if other.widths != self.network.widths:
             raise InputError(f"the design is for widths {self.network.widths}, not {other.widths}")
+        other = other.with_levels_of(self.network)
         layers = lower(other, formats=[layer.format for layer in self.layers])
         for number, (ours, theirs) in enumerate(zip(self.layers, layers, strict=True), 1):
             widened = replace(theirs.readout, width=max(theirs.readout.width, ours.readout.width))

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any
@@ -190,6 +190,16 @@ class Network:
         """What each of the `matrices` reads."""
         levels = (self.encoder.levels, *(layer.levels for layer in self.layers))
         return levels[: len(self.matrices)]
+
+    def with_levels_of(self, other: "Network") -> "Network":
+        """The same function, with levels that no sum reaches added to match those of `other`."""
+        layers = list(self.layers)
+        for index, (layer, theirs) in enumerate(zip(self.layers, other.layers, strict=False)):
+            if (missing := theirs.levels.count - layer.levels.count) > 0:
+                never = np.full((len(layer.weights), missing), np.iinfo(np.int64).max)
+                levels = replace(layer.levels, count=theirs.levels.count)
+                layers[index] = Layer(layer.weights, np.hstack([layer.thresholds, never]), levels)
+        return replace(self, layers=tuple(layers))
 
     @property
     def class_names(self) -> tuple[str, ...]:

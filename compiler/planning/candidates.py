@@ -8,6 +8,9 @@ from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.stages import KINDS, Stage, Unrolled
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size
 
+# Behind several layers, more unrolled ones than this are not tried: each try is a whole search.
+MOST_UNROLLED = 4
+
 
 class Lineup(NamedTuple):
     """Candidates for the stages of a plan. Only the first may be rough."""
@@ -42,7 +45,8 @@ def lineups(layers: Sequence[Affine], setting: Setting, most_cells: float) -> It
     if Unrolled not in kinds:
         return
     kinds.remove(Unrolled)
-    for split in range(1, len(layers)):
+    splits = range(1, len(layers))
+    for split in sorted({*splits[:1], *splits[-MOST_UNROLLED:]}):
         (rest,) = Unrolled.candidates(layers[split:], setting)
         left = within(most_cells - rest.bound.luts)
         for kind in kinds if left.device.luts > 0 else ():

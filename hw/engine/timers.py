@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from xnorforge.hw.pipeline import delay
@@ -20,13 +19,18 @@ def select(flags: Sequence[Value], constants: Sequence[int], width: int) -> Valu
 
 def shows(counter: Value, number: int, among: range) -> Value:
     """`counter == number`, for a counter that lies `among` these, from as few bits as tell it."""
-    differences = np.array([other ^ number for other in among if other != number], np.int64)
-    heeded = (1 << len(counter)) - 1
+    ignored = 0
     for bit in reversed(range(len(counter))):
-        if (differences & heeded & ~(1 << bit)).all():
-            heeded &= ~(1 << bit)
-    bits = (bit for bit in range(len(counter)) if heeded >> bit & 1)
+        if not any(twin in among for twin in _nearest_twins(number, ignored | 1 << bit)):
+            ignored |= 1 << bit
+    bits = (bit for bit in range(len(counter)) if not ignored >> bit & 1)
     return Cat(counter[bit] if number >> bit & 1 else ~counter[bit] for bit in bits).all()
+
+
+def _nearest_twins(number: int, ignored: int) -> set[int]:
+    """The next numbers down and up that differ from `number` only in the `ignored` bits."""
+    down, up = (number & ignored) - 1, (number | ~ignored) + 1
+    return {number & ~ignored | other & ignored for other in (down, up)}
 
 
 class Timer:

@@ -9,6 +9,7 @@ from amaranth.sim import Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from xnorforge.hw.engine.timers import shows
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides, surplus
 from xnorforge.hw.pipeline import delay, named
@@ -66,3 +67,20 @@ def test_maximum_gives_the_first_of_equal_scores(count, seed):
     rows = np.random.default_rng(seed).integers(0, 8, (20, count))
     found = stream_through(m, scores, rows.tolist(), place, maximum_latency(count))
     assert found == rows.argmax(axis=1).tolist()
+
+
+@given(st.integers(0, 63), st.integers(0, 63), st.integers(0, 63))
+def test_a_partial_comparison_holds_for_one_number_of_its_range(a, b, c):
+    low, number, high = sorted((a, b, c))
+    m, counter, among, held = Module(), Signal(6), range(low, high + 1), []
+    flag = named(m, shows(counter, number, among), "flag")
+
+    async def bench(sim):
+        for value in among:
+            sim.set(counter, value)
+            held.extend([value] * sim.get(flag))
+
+    simulator = Simulator(m)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert held == [number]

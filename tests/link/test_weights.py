@@ -1,14 +1,23 @@
 """Weights that are loaded over the link."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from bench.designs import random_network
+from bench.designs import random_codes, random_network
 from tests.link import bench
+from xnorforge import AxiCore
 from xnorforge.base.errors import InputError
+from xnorforge.boards.deployment import Deployment
+from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.stages import Engine
 from xnorforge.model import golden
+from xnorforge.sim.bulk import run_samples
+from xnorforge.sim.simulator import Simulator
 
 OWN = bench.CASES["reloadable"][0]
 NEW = bench.OTHER_WEIGHTS
@@ -69,3 +78,15 @@ def test_another_shape_is_refused_and_changes_nothing(board):
 def test_built_in_weights_cannot_be_replaced():
     with bench.running("small") as board, pytest.raises(InputError, match="--reloadable"):
         board.load(board.network)
+
+
+def test_values_that_need_fewer_bits_are_read_in_the_builds_fields():
+    own = random_network((12, 6, 3), "values")
+    other = replace(own, head=replace(own.head, weights=own.head.weights // 8))
+    design = compile_network(own, Plan("up5k", (Engine(layers=2, simd=4),), reloadable=True))
+    assert Ports.of(other, 4).field_width < design.ports.field_width
+    reloaded = Deployment.of(design).reloaded(other)
+    assert reloaded.ports == design.ports
+    codes = random_codes(other, 50)
+    run = run_samples(Simulator.of(AxiCore(design)), codes, image=reloaded.image)
+    assert np.array_equal(run.answers, golden.evaluate(other, codes))

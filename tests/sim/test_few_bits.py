@@ -38,12 +38,12 @@ def test_layers_whose_gaps_differ_in_width_get_a_table_each():
 
 
 def test_a_reloadable_core_takes_any_weights_and_thresholds_of_its_bits():
-    def network(seed, weight_bits):
-        return random_network((20, 9, 6, 4), seed=seed, weight_bits=weight_bits, levels=TERNARY)
+    def network(seed, weight_bits, levels=TERNARY):
+        return random_network((20, 9, 6, 4), seed=seed, weight_bits=weight_bits, levels=levels)
 
     design = compile_model(network(0, 3), cycles=200, reloadable=True)
     simulator = Simulator.of(AxiCore(design))
-    for other in (network(1, "narrow 3"), network(2, "ternary"), network(3, 1)):
+    for other in (network(1, "narrow 3"), network(2, "ternary"), network(3, 1, Levels(0, 1, 2))):
         codes = random_codes(other, 300)
         run = run_samples(simulator, codes, image=design.image_for(other))
         assert np.array_equal(run.answers, evaluate(other, codes))

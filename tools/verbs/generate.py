@@ -4,10 +4,7 @@ import argparse
 
 from xnorforge.compiler.export.files import write_core
 from xnorforge.tools.options.core import add_core_options, load_core
-from xnorforge.tools.options.data import add_data_options
-from xnorforge.tools.options.model import add_model_options
 from xnorforge.tools.options.output import add_folder_options
-from xnorforge.tools.options.target import add_target_options
 from xnorforge.tools.verbs import Outcome
 
 SUMMARY = """\
@@ -25,10 +22,7 @@ in the {family}'s own cells, without the wrapper"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
-    add_target_options(parser)
     add_core_options(parser)
-    add_data_options(parser, required=False)
     add_folder_options(parser)
 
 

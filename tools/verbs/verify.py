@@ -8,19 +8,15 @@ from xnorforge.base.errors import XnorforgeError
 from xnorforge.sim.junit import is_results_file, write_junit
 from xnorforge.sim.verify import Verification
 from xnorforge.tools.options.core import add_core_options, load_core
-from xnorforge.tools.options.data import add_data_options, load_samples
-from xnorforge.tools.options.model import add_model_options, check_source
+from xnorforge.tools.options.data import load_samples
+from xnorforge.tools.options.model import check_source
 from xnorforge.tools.options.output import add_force_option, require_output
-from xnorforge.tools.options.target import add_target_options
 from xnorforge.tools.verbs import Outcome
 from xnorforge.tools.workflow import verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
-    add_target_options(parser)
     add_core_options(parser)
-    add_data_options(parser, required=False)
     parser.add_argument(
         "--netlist", action="store_true", help="simulate what synthesis makes for the board's chip"
     )
