@@ -19,7 +19,7 @@ from xnorforge.base.outputs import write_outputs
 from xnorforge.tools.cli import main
 from xnorforge.tools.verbs import info
 
-NETWORK = random_network((12, 6, 3))
+NETWORK = random_network((24, 9, 3))
 TRAIN = ("train", "--hidden", 4, "--epochs", 1, "--data", "set.npz:x", "--labels", "set.npz:y")
 GENERATE = ("generate", "model.npz", "--cycles", 50, "-o", ".")
 WRITERS = {

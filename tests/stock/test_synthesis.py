@@ -45,7 +45,7 @@ def test_the_portable_file_is_right_in_any_family(case, family, tmp_path):
 
 
 def test_a_rom_that_does_not_fill_its_rows_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr(fabric, "ICE40_ROW", 1)
+    monkeypatch.setattr(fabric, "ROW_BITS", 1)
     generate(PARTLY_FILLED, tmp_path, name=TOP)
     with pytest.raises(ProgramError, match="FAIL"):
         run_testbench(tmp_path, f"{TOP}.v", "ice40")
