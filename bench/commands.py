@@ -41,7 +41,7 @@ TIMED = (
 BUILT = (
     ("TFC", "icebreaker"),
     ("SFC", "ulx3s-25f"),
-    ("TFC", "ulx3s-25f", "--seeds", "1"),
+    ("TFC", "ulx3s-25f"),
     ("TFC", "ulx3s-25f", "--goal", "latency", "--seeds", "1"),
     ("TFC", "icebreaker", "--goal", "area"),
     ("SFC", "icebreaker", "--seeds", "1"),
