@@ -133,11 +133,11 @@ def board_rows() -> Iterator[Row]:
 
 
 def few_bit_rows() -> Iterator[Row]:
-    """One seed each. The time of `info` includes the import, and the plans for every chip."""
+    """The time of `info` includes the import, and the plans for every chip."""
     for name, board in FEW_BIT:
         with tempfile.TemporaryDirectory() as folder:
             _, info = run_verb(Path(folder), "info", model_file(name, Path(folder)))
-        yield _build(name, board, "--seeds", "1") | {"info, CPU seconds": info["CPU seconds"]}
+        yield _build(name, board) | {"info, CPU seconds": info["CPU seconds"]}
 
 
 def placer_rows() -> Iterator[Row]:

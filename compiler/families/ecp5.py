@@ -12,23 +12,23 @@ from xnorforge.hw.tile import LUT_RAM
 OWN_FACTORS = {
     "array": 1.03,
     "unrolled": 0.97,
-    "lanes": 0.94,
+    "lanes": 0.9,
     "control": 0.91,
     "fixed": 0.82,
     "biases": 0.99,
     "memories": 0.99,
 }
 STOCK_FACTORS = {
-    "array": 1.05,
-    "unrolled": 1.02,
-    "lanes": 1.06,
-    "control": 1.04,
-    "fixed": 0.71,
-    "biases": 0.8,
-    "memories": 0.96,
-    "chain ends": 0.73,
+    "array": 1.02,
+    "unrolled": 0.99,
+    "lanes": 1.07,
+    "control": 0.58,
+    "fixed": 2.57,
+    "biases": 0.66,
+    "memories": 1.3,
+    "chain ends": 0.71,
     "merged copies": 1.0,
-    "converters": 0.9,
+    "converters": 0.99,
 }
 UNCHECKED = "nextpnr does not check the fastest clock of an ECP5's block RAM."
 

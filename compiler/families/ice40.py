@@ -17,16 +17,16 @@ OWN_FACTORS = {
     "memories": 1.06,
 }
 STOCK_FACTORS = {
-    "array": 0.98,
-    "unrolled": 0.89,
-    "lanes": 1.43,
-    "control": 1.39,
-    "fixed": 0.66,
+    "array": 1.0,
+    "unrolled": 0.88,
+    "lanes": 1.23,
+    "control": 1.18,
+    "fixed": 0.85,
     "biases": 0.88,
-    "memories": 1.0,
-    "chain ends": 1.75,
-    "merged copies": 1.6,
-    "converters": 0.78,
+    "memories": 1.17,
+    "chain ends": 1.76,
+    "merged copies": 0.67,
+    "converters": 0.6,
 }
 
 
