@@ -97,6 +97,7 @@ class Evaluator:
 
     def __init__(self, network: Network, start: int = 0, stop: int | None = None) -> None:
         self.head, integers = network.head, isinstance(network.encoder, IntegerEncoder)
+        self.network, self.start = network, start
         self.products = [
             DotProducts(matrix, network.input_levels[index], integers and index == 0)
             for index, matrix in enumerate(network.matrices[start:stop], start)
@@ -108,8 +109,27 @@ class Evaluator:
 
     def layers(self, codes: NDArray[Any]) -> NDArray[Any]:
         """The last layer's outputs, as the number of each one's level."""
-        for product, staircase in zip(self.products, self.staircases, strict=False):
-            codes = staircase(product(codes))
+        network = self.network
+        steps = zip(self.products, self.staircases, strict=False)
+        for index, (product, staircase) in enumerate(steps, self.start):
+            layer, image, samples = network.layers[index], network.images[index], len(codes)
+            if layer.window is None:
+                codes = staircase(product(codes))
+                continue
+            inputs = network.input_levels[index]
+            values = codes.astype(np.float64).reshape(samples, *image)
+            if index or not isinstance(network.encoder, IntegerEncoder):
+                values = inputs.lowest + inputs.step * values
+            patches = layer.window.patches(values, layer.fill)
+            dots = patches.reshape(-1, layer.weights.shape[1]) @ layer.weights.T.astype(float)
+            codes = staircase(dots).reshape(*patches.shape[:3], -1).astype(np.int64)
+            for pool in layer.pools:
+                if pool.kind == "sum":
+                    codes = pool.window.patches(codes, 0).sum(axis=(3, 4))
+                else:
+                    signs = 1 if pool.minima is None else np.where(pool.minima, -1, 1)
+                    codes = pool.window.patches(codes * signs, -1 << 40).max(axis=(3, 4)) * signs
+            codes = codes.reshape(samples, -1)
         return codes
 
     def __call__(self, codes: NDArray[Any]) -> NDArray[Any]:

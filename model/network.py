@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import pairwise
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from xnorforge.model.validity import Integers as Integers
 from xnorforge.model.validity import Reals as Reals
 from xnorforge.model.validity import Weights as Weights
 from xnorforge.model.validity import require, require_matrix, require_vector
+from xnorforge.model.windows import Image, Pool, Window
 from xnorforge.model.words import text_array
 
 
@@ -43,11 +44,17 @@ class Layer:
     """Neuron n gives level k of `levels` when `weights[n] @ x` is above k of `thresholds[n]`.
 
     x holds the levels of the layer before. Each row of thresholds ascends, and may repeat.
+
+    With a `window` it is a convolution: x is one patch, in raster order, with `fill` for each value
+    of the padding. Its outputs then go through the `pools` in turn.
     """
 
     weights: Weights
     thresholds: Integers
     levels: Levels = SIGNS
+    window: Window | None = None
+    fill: int = 0
+    pools: tuple[Pool, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", narrowed(self.weights))
@@ -57,6 +64,21 @@ class Layer:
         require(given.dtype.kind == "i", f"thresholds cannot be {given.dtype}")
         require((given[:, 1:] >= given[:, :-1]).all(), "each neuron's thresholds must ascend")
         object.__setattr__(self, "thresholds", given.astype(np.int64, copy=False))
+        require(self.window or not self.pools, "only a convolution can be pooled")
+
+    def images(self, read: Image) -> list[Image]:
+        """What it makes of the image that it reads, and then what each of its pools makes."""
+        images = [(self.window or Window.covering(read)).over(read, len(self.weights))]
+        for pool in self.pools:
+            images.append(pool.over(images[-1]))
+        return images
+
+    @property
+    def pooled_levels(self) -> Levels:
+        levels = self.levels
+        for pool in self.pools:
+            levels = pool.levels(levels)
+        return levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +140,9 @@ class Network:
     `input_shape` is the shape of one sample as the source declared it, if it did. `columns` and
     `training_range` describe the data that it was made from, where that is known. With
     `any_range`, data is never refused for lying in another range.
+
+    A network with convolutions reads its codes as an `image`. If its features come
+    `channels_first`, the encoder takes them so, and its codes are then put in raster order.
     """
 
     encoder: Encoder
@@ -129,15 +154,16 @@ class Network:
     columns: tuple[Column, ...] = ()
     training_range: TrainingRange | None = None
     any_range: bool = False
+    image: Image | None = None
+    channels_first: bool = False
 
     def __post_init__(self) -> None:
-        head, widths, matrices = self.head, self.widths, self.matrices
+        head, matrices, widths = self.head, self.matrices, self.widths
         require(matrices, "it has no layers")
         limits.require_within(len(matrices), limits.DEPTH, "the number of layers")
-        for index, matrix in enumerate(matrices):
-            takes, gets = matrix.shape[1], widths[index]
-            require(takes == gets, f"layer {index} takes {takes} inputs but gets {gets}")
-        limits.require_within(self.synapses, limits.SYNAPSES, "the number of synapses")
+        self._require_matching_shapes()
+        weights = sum(matrix.size for matrix in matrices)
+        limits.require_within(weights, limits.SYNAPSES, "the number of synapses")
         require(self.input_scale != 0, "the input scale cannot be 0")
         for ratio in (self.input_scale or Fraction(1), self.input_offset):
             longest = max(part.bit_length() for part in ratio.as_integer_ratio())
@@ -161,6 +187,18 @@ class Network:
         if isinstance(head, ClassHead):
             reach.append(reach[-1] * abs(head.scales.astype(float)) + abs(head.offsets * 1.0))
         require(max(map(np.max, reach)) < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
+
+    def _require_matching_shapes(self) -> None:
+        convolves = [window is not None for window in self.windows]
+        require(convolves[0] == (self.image is not None), "an image is for a first convolution")
+        require(self.image or not self.channels_first, "only an image has channels")
+        require(not convolves[-1], "the last layer cannot be a convolution")
+        require(convolves == sorted(convolves, reverse=True), "convolutions must come first")
+        require(self.widths[0] == self.encoder.width, "the image does not match the encoder")
+        read = zip(self.matrices, self.windows, self.images, strict=False)
+        for index, (matrix, window, image) in enumerate(read):
+            takes, gets = matrix.shape[1], window.taps * image.channels if window else image.size
+            require(takes == gets, f"layer {index} takes {takes} inputs but gets {gets}")
 
     def __repr__(self) -> str:
         encoder = self.encoder
@@ -188,7 +226,7 @@ class Network:
     @property
     def input_levels(self) -> tuple[Levels, ...]:
         """What each of the `matrices` reads."""
-        levels = (self.encoder.levels, *(layer.levels for layer in self.layers))
+        levels = (self.encoder.levels, *(layer.pooled_levels for layer in self.layers))
         return levels[: len(self.matrices)]
 
     def with_levels_of(self, other: "Network") -> "Network":
@@ -198,7 +236,8 @@ class Network:
             if (missing := theirs.levels.count - layer.levels.count) > 0:
                 never = np.full((len(layer.weights), missing), np.iinfo(np.int64).max)
                 levels = replace(layer.levels, count=theirs.levels.count)
-                layers[index] = Layer(layer.weights, np.hstack([layer.thresholds, never]), levels)
+                thresholds = np.hstack([layer.thresholds, never])
+                layers[index] = replace(layer, thresholds=thresholds, levels=levels)
         return replace(self, layers=tuple(layers))
 
     @property
@@ -218,10 +257,27 @@ class Network:
         return text_array(names)
 
     @property
+    def windows(self) -> tuple[Window | None, ...]:
+        """That of each of the `matrices`."""
+        return (*(layer.window for layer in self.layers), None)[: len(self.matrices)]
+
+    @cached_property
+    def images(self) -> tuple[Image, ...]:
+        """What the encoder gives, then each layer once pooled, then the head if it has weights."""
+        images = [self.image or Image(1, 1, self.encoder.width)]
+        for layer in self.layers:
+            images.append(layer.images(images[-1])[-1])
+        return (*images, *(Image(1, 1, len(head)) for head in self.matrices[len(self.layers) :]))
+
+    @property
     def widths(self) -> tuple[int, ...]:
-        """The encoder's width, then each layer's, then the head's if it has weights."""
-        return (self.encoder.width, *map(len, self.matrices))
+        """The number of values in each of the `images`."""
+        return tuple(image.size for image in self.images)
 
     @property
     def synapses(self) -> int:
-        return sum(a * b for a, b in pairwise(self.widths))
+        """The products in one inference. A convolution uses each weight once for each pixel."""
+        return sum(
+            matrix.size * (window.over(image, 1).pixels if window else 1)
+            for matrix, window, image in zip(self.matrices, self.windows, self.images, strict=False)
+        )
