@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
@@ -15,8 +15,9 @@ from xnorforge.hw.pairs import (
     pair_bit,
     pair_sides,
 )
-from xnorforge.hw.pipeline import delay, replica, spread
+from xnorforge.hw.pipeline import Taps, delay, replica, spread
 from xnorforge.hw.popcount import Trees, TreeShape, tree_shape
+from xnorforge.hw.tile import resized
 
 # The placer finds each counter's place in the grid by its module's name.
 UNIT_NAME = re.compile(r"lane(\d+)_pe(\d+)")
@@ -24,17 +25,27 @@ UNIT_NAME = re.compile(r"lane(\d+)_pe(\d+)")
 
 @dataclass(frozen=True)
 class Column:
-    """One neuron's accumulators. Only those that `double` can weigh bit planes."""
+    """One neuron's accumulators. Only those that `double` can weigh bit planes.
+
+    If every pass has the same number of steps, and each but the first doubles, `doublings` counts
+    those. Such an accumulator needs no choice before its adder.
+    """
 
     width: int
     doubles: bool
+    doublings: int = 0
+
+    @property
+    def chooses(self) -> bool:
+        return self.doubles and not self.doublings
 
 
 @dataclass(frozen=True)
 class ArrayShape:
     """Inputs and weights arrive `x_lead` and `weight_lead` clocks early, to cross the chip.
 
-    An array that `adds_sums` needs an `x_lead`, in which its lanes choose what to add.
+    An array that `adds_sums` needs an `x_lead`, in which its lanes choose what to add. All lanes
+    share one row of biases, unless `bias_rows` gives each the number of its own.
     """
 
     simd: int
@@ -44,6 +55,7 @@ class ArrayShape:
     x_lead: int
     weight_lead: int
     adds_sums: bool = False
+    bias_rows: tuple[int, ...] = ()
 
     @property
     def tree(self) -> TreeShape:
@@ -81,7 +93,7 @@ class Array(wiring.Component):
                 "first": In(1),
                 "double": In(1),
                 "adds_sum": In(1),
-                "biases": In(row.size),
+                "biases": In(row.size * (1 + max(shape.bias_rows, default=0))),
             }
         )
         self.row = row
@@ -97,8 +109,9 @@ class Array(wiring.Component):
             self.operands(m, self.weights.word_select(n, simd), shape.lanes, shape.weight_lead)
             for n in range(pe)
         ]
-        biases = data.View(self.row, self.biases)
         first, double = (delay(m, f, shape.count_latency - 2) for f in (self.first, self.double))
+        rows = shape.bias_rows or (0,) * shape.lanes
+        biases = [self.column_biases(m, row, first) for row in range(max(rows) + 1)]
         for lane, totals in enumerate(self.totals):
             x = self.operands(m, self.x[lane], pe, shape.x_lead)
             m.submodules[f"lane{lane}_unequal"] = shared = Module()
@@ -116,12 +129,27 @@ class Array(wiring.Component):
                 bits = self.fabric.bitwise(unit, pair_bit, *x[n], *weights[n][lane])
                 bits = delay(unit, bits, name="pairs")
                 count = count_matches(Trees(unit, self.fabric, shape.tree), list(bits), unequals[n])
-                double_here = replica(unit, doubles[n]) if column.doubles else None
-                total = self.accumulate(
-                    unit, count, replica(unit, firsts[n]), double_here, biases[f"pe{n}"]
-                )
+                double_here = replica(unit, doubles[n]) if column.chooses else None
+                flags, bias = (replica(unit, firsts[n]), double_here), biases[rows[lane]][n]
+                total = self.accumulate(unit, column, count, *flags, bias)
                 unit.d.sync += totals[n].eq(total)
         return m
+
+    def column_biases(self, m: Module, row: int, first: Value) -> list[Value]:
+        """A bias that is preloaded and then doubled starts from its high bits, which come last.
+
+        The low bits come first, one a clock, to fill the places that the doublings leave.
+        """
+        biases = data.View(self.row, self.biases[row * self.row.size :][: self.row.size])
+        steps, result = Taps(m, first, -2), []
+        for n, column in enumerate(self.shape.columns):
+            bias, doublings = biases[f"pe{n}"], column.doublings
+            if doublings and self.fabric.preloads:
+                bias = resized(bias, doublings + column.width)
+                low = Cat(steps[k] & bias[doublings - 1 - k] for k in range(doublings)).any()
+                bias = Cat(delay(m, low, name="low_bias"), bias[doublings:])
+            result.append(bias)
+        return result
 
     @staticmethod
     def operands(m: Module, word: Value, users: int, lead: int) -> list[tuple[Value, Value]]:
@@ -130,13 +158,22 @@ class Array(wiring.Component):
         return [split[id(copy)] for copy in copies]
 
     def accumulate(
-        self, m: Module, count: Value, first: Value, double: Value | None, bias: Value
+        self,
+        m: Module,
+        column: Column,
+        count: Value,
+        first: Value,
+        double: Value | None,
+        bias: Value,
     ) -> Value:
         fabric = self.fabric
-        running = Signal(len(bias), reset_less=True)
+        running = Signal(column.width, reset_less=True)
         if fabric.preloads and double is None:
-            m.d.sync += running.eq(fabric.accumulate(m, running, count, first, bias))
+            carried = Cat(bias[0], running[:-1]) if column.doublings else running
+            start = bias[1:] if column.doublings else bias
+            m.d.sync += running.eq(fabric.accumulate(m, carried, count, first, start))
             return running
-        carried = running if double is None else Mux(double, running << 1, running)[: len(bias)]
+        carried = running << 1 if column.doubles else running
+        carried = (carried if double is None else Mux(double, carried, running))[: column.width]
         m.d.sync += running.eq(fabric.accumulate(m, carried, count, first, None))
         return running + delay(m, bias, fabric.preloads, "bias")

@@ -1,6 +1,6 @@
 """Memories cut into tiles of one block RAM each, so that their cost is known before synthesis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
@@ -14,6 +14,14 @@ from xnorforge.hw.tile import Tile, Write, varying_bits
 LUT_ROWS = 16
 # Bits of a ROM in logic that share one copy of its address.
 LOGIC_COLUMN = 48
+
+
+def pack(widths: Mapping[str, int], fields: Mapping[str, int]) -> int:
+    """An entry of a table, with the first field lowest."""
+    word = 0
+    for name, width in reversed(list(widths.items())):
+        word = word << width | int(fields.get(name, 0)) % (1 << width)
+    return word
 
 
 @dataclass(frozen=True)

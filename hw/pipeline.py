@@ -21,6 +21,10 @@ class Pipelining:
     rank_budget: int
 
 
+def address_width(count: int) -> int:
+    return (count - 1).bit_length()
+
+
 def delay(m: Module, value: Value, clocks: int = 1, name: str = "delayed") -> Value:
     """Data, later. With no reset and no enable, these registers need no control net."""
     for _ in range(clocks if len(value) else 0):

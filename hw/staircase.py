@@ -1,12 +1,13 @@
-"""From a score to a level, by thresholds that are constants in the logic."""
+"""From a score to a level, by thresholds that are constants in the logic or come one a clock."""
 
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Module, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from xnorforge.hw.pipeline import delay, named
+from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.pipeline import delay, increment, named
 
 # Two LUTs in a row take the parity of this many bits.
 PARITY_BITS = 16
@@ -43,6 +44,19 @@ def climb(m: Module, score: Value, staircase: Staircase) -> list[Value]:
             )
         bits.append(changes)
     return bits
+
+
+def climb_gaps(
+    m: Module, fabric: Fabric, total: Value, gap: Value, opening: Value, bits: int
+) -> Value:
+    """On `opening` a total starts to climb, by one gap a clock. Its level is there two clocks after
+    the last gap, and is the number of clocks in which it stayed below zero.
+    """
+    climbing = Signal(len(total), reset_less=True)
+    m.d.sync += climbing.eq(fabric.accumulate(m, climbing, gap, opening, total))
+    level = Signal(bits, reset_less=True)
+    m.d.sync += level.eq(increment(Mux(delay(m, opening), 0, level), climbing[-1]))
+    return level
 
 
 def below(value: Value, limit: int) -> Value:

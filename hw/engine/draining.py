@@ -14,8 +14,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from xnorforge.hw.engine.sequencer import Running
 from xnorforge.hw.engine.shape import EngineShape
-from xnorforge.hw.engine.timers import Timer, any_of, select, shows
 from xnorforge.hw.pipeline import Taps, delay_flag, named, wrapping_counter
+from xnorforge.hw.timers import Timer, any_of, select, shows
 
 
 class Draining:

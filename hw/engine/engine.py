@@ -13,10 +13,11 @@ from xnorforge.hw.engine.activations import Signs
 from xnorforge.hw.engine.draining import Draining
 from xnorforge.hw.engine.intake import Intake
 from xnorforge.hw.engine.quantiser import Quantiser
-from xnorforge.hw.engine.results import Answers, send_in_order
+from xnorforge.hw.engine.results import send_in_order
 from xnorforge.hw.engine.sequencer import Sequencer
 from xnorforge.hw.engine.shape import EngineShape
 from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.head import Answers
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import delay, delay_flag, replica, wrapping_counter
 from xnorforge.hw.tile import Write
@@ -126,7 +127,7 @@ class EngineLayers(wiring.Component):
         datapath, ends = self.datapath, passes.hidden_ends
         answers = None
         if datapath.readout.kind != "levels":
-            answers = Answers(m, datapath, passes.head_ends, passes.odd_biases)
+            answers = Answers(m, datapath.head_shape, passes.head_ends, passes.odd_biases)
         if answers and not datapath.quantises:
             signs = Signs(m, datapath, ends, draining)
             return lambda m, ts: (signs.gather(m, ts), answers.gather(m, ts)), answers.done

@@ -12,11 +12,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from xnorforge.hw.pipeline import address_width
 from xnorforge.hw.terms import Term
-
-
-def address_width(count: int) -> int:
-    return (count - 1).bit_length()
 
 
 class Job(NamedTuple):

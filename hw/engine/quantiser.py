@@ -15,7 +15,8 @@ from xnorforge.hw.engine.draining import Draining
 from xnorforge.hw.engine.shape import EngineShape, GapTable
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
-from xnorforge.hw.pipeline import delay, increment, named, replica, wrapping_counter
+from xnorforge.hw.pipeline import delay, named, replica, wrapping_counter
+from xnorforge.hw.staircase import climb_gaps
 
 
 class Quantiser:
@@ -68,12 +69,8 @@ class Quantiser:
         part = in_parts(m, datapath, [t[:width] for t in totals], self.ends, replica(m, opens))
         levels = []
         for column, gap in enumerate(self.gaps):
-            opening, climbing = replica(m, opens), Signal(width, reset_less=True)
-            start = part.word_select(column, width)
-            m.d.sync += climbing.eq(self.fabric.accumulate(m, climbing, gap, opening, start))
-            level = Signal(self.bits, reset_less=True)
-            m.d.sync += level.eq(increment(Mux(delay(m, opening), 0, level), climbing[-1]))
-            levels.append(level)
+            total = part.word_select(column, width)
+            levels.append(climb_gaps(m, self.fabric, total, gap, replica(m, opens), self.bits))
         return [Cat(level[bit] for level in levels) for bit in range(self.bits)]
 
     def gather(self, m: Module, levels: Sequence[Value]) -> Value:

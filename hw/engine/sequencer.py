@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data
 
-from xnorforge.hw.engine.program import address_width
-from xnorforge.hw.engine.shape import TERM_LATENCY, EngineShape, pack
-from xnorforge.hw.engine.timers import Timer, any_of, select, shows
+from xnorforge.hw.engine.shape import TERM_LATENCY, EngineShape
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.memory import TiledMemory
-from xnorforge.hw.pipeline import Taps, delay, delay_flag, named
+from xnorforge.hw.memory import TiledMemory, pack
+from xnorforge.hw.pipeline import Taps, address_width, delay, delay_flag, named
+from xnorforge.hw.timers import Timer, any_of, select, shows
 
 
 class Running(NamedTuple):

@@ -3,55 +3,21 @@
 Times count from the clock in which the frame's counter shows a step.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from xnorforge.hw.array import ArrayShape
+from xnorforge.hw.drain import Drain
 from xnorforge.hw.engine.program import Program
+from xnorforge.hw.head import HeadShape
 from xnorforge.hw.pipeline import Pipelining
-from xnorforge.hw.readout import Readout, maximum_latency
+from xnorforge.hw.readout import Readout
 
 #: Clocks to read the table of terms.
 TERM_LATENCY = 2
 #: Clocks between a lone sample's last beat and the first step of its frame.
 START_LATENCY = 3
-
-
-def pack(widths: Mapping[str, int], fields: Mapping[str, int]) -> int:
-    """An entry of a table, with the first field lowest."""
-    word = 0
-    for name, width in reversed(list(widths.items())):
-        word = word << width | int(fields.get(name, 0)) % (1 << width)
-    return word
-
-
-@dataclass(frozen=True)
-class Drain:
-    """How a pass's results leave the array: its first `columns`, in `parts` parts, one a clock."""
-
-    columns: int
-    parts: int = 1
-
-    @cached_property
-    def width(self) -> int:
-        return -(-self.columns // self.parts)
-
-    def passes(self, neurons: int) -> int:
-        return -(-neurons // self.columns)
-
-    def useful_parts(self, neurons: int) -> int:
-        """The parts of a layer's passes, up to the last that holds one of its neurons."""
-        whole_passes, rest = divmod(neurons, self.columns)
-        return whole_passes * self.parts + -(-rest // self.width)
-
-    def last_parts(self, neurons: int) -> int:
-        """Those of the last pass."""
-        return (self.useful_parts(neurons) - 1) % self.parts + 1
-
-    def parts_per_word(self, simd: int) -> int:
-        return max(1, simd // self.width)
 
 
 @dataclass(frozen=True)
@@ -74,9 +40,9 @@ class Datapath:
     def parts_per_word(self) -> int:
         return self.hidden.parts_per_word(self.array.simd)
 
-    @property
-    def head_parts(self) -> int:
-        return self.head.passes(self.readout.count) * self.head.parts
+    @cached_property
+    def head_shape(self) -> HeadShape:
+        return HeadShape(self.readout, self.head, self.pipelining.wire_registers)
 
     @property
     def address_time(self) -> int:
@@ -114,32 +80,15 @@ class Datapath:
         return self.head.last_parts(self.readout.count) * self.readout.thresholds
 
     @property
-    def score_time(self) -> int:
-        """The `part_time` of a head. Classes lie far apart, so their scores get a wire register."""
-        is_class = self.readout.kind == "class"
-        return self.total_time + (
-            self.head.parts > 1 or (is_class and self.pipelining.wire_registers)
-        )
-
-    @property
-    def gather_time(self) -> int:
-        """When that part is ready to join the answer."""
-        is_class = self.readout.kind == "class"
-        return self.score_time + (maximum_latency(self.head.width) if is_class else 0)
-
-    @property
-    def gather_latency(self) -> int:
-        return 2 if self.readout.kind == "class" else 1
-
-    @property
     def turnaround(self) -> int:
         """Steps from one that completes a word of activations to the first that may read it."""
         return self.store_time + 2 - self.address_time
 
     @property
     def result_time(self) -> int:
-        gathering = self.level_time if self.readout.kind == "levels" else self.gather_time
-        return gathering + self.head_steps - 1 + self.gather_latency
+        if self.readout.kind == "levels":
+            return self.level_time + self.head_steps
+        return self.total_time + self.head_shape.latency
 
     @property
     def collect_latency(self) -> int:

@@ -9,12 +9,12 @@ from amaranth.sim import Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xnorforge.hw.engine.timers import shows
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.pairs import count_matches, count_unequal, pair_bit, pair_sides, surplus
 from xnorforge.hw.pipeline import delay, named
 from xnorforge.hw.popcount import Trees, tree_shape
 from xnorforge.hw.readout import maximum, maximum_latency
+from xnorforge.hw.timers import shows
 
 
 def stream_through(m, inputs, rows, output, latency):

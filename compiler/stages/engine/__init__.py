@@ -14,7 +14,8 @@ from xnorforge.compiler.stages.engine.outline import EngineOutline, as_run
 from xnorforge.compiler.stages.engine.schedule import schedule
 from xnorforge.compiler.stages.stage import Candidate, Setting, Stage, StageOutline
 from xnorforge.hw.array import ArrayShape
-from xnorforge.hw.engine.shape import Datapath, Drain, EngineShape, GapTable
+from xnorforge.hw.drain import Drain
+from xnorforge.hw.engine.shape import Datapath, EngineShape, GapTable
 from xnorforge.hw.pipeline import Pipelining
 
 

@@ -11,8 +11,8 @@ from xnorforge.compiler.stages.arrays import column_for, part_sizes, simd_sizes
 from xnorforge.compiler.stages.engine import cost
 from xnorforge.compiler.stages.engine.schedule import make_jobs
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size, Stage
+from xnorforge.hw.drain import Drain
 from xnorforge.hw.engine.program import Job
-from xnorforge.hw.engine.shape import Drain
 from xnorforge.hw.popcount import tree_shape
 
 # Beyond these, no chip of ours gains, and the search only takes longer.

@@ -4,8 +4,9 @@ from xnorforge.compiler import cells
 from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.hw.array import Column
-from xnorforge.hw.engine.program import address_width
-from xnorforge.hw.engine.shape import Drain, EngineShape
+from xnorforge.hw.drain import Drain
+from xnorforge.hw.engine.shape import EngineShape
+from xnorforge.hw.pipeline import address_width
 from xnorforge.hw.readout import Readout
 
 # A lane's flags in the intake and on the way out.

@@ -8,7 +8,9 @@ from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.stages import arrays
 from xnorforge.compiler.stages.arrays import ABSENT, in_order, padded
 from xnorforge.compiler.stages.stage import Roms
-from xnorforge.hw.engine.shape import Datapath, Drain, EngineShape, pack
+from xnorforge.hw.drain import Drain
+from xnorforge.hw.engine.shape import Datapath, EngineShape
+from xnorforge.hw.memory import pack
 from xnorforge.model.network import Integers
 
 

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, pairwise, zip_longest
 
 from xnorforge.compiler.lowering import Affine
-from xnorforge.hw.engine.program import Job, Program, Ring, address_width
-from xnorforge.hw.engine.shape import Datapath, Drain
+from xnorforge.hw.drain import Drain
+from xnorforge.hw.engine.program import Job, Program, Ring
+from xnorforge.hw.engine.shape import Datapath
+from xnorforge.hw.pipeline import address_width
 
 
 def make_jobs(layers: Sequence[Affine], simd: int, hidden: Drain, head: Drain) -> list[Job]:
