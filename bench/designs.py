@@ -47,17 +47,13 @@ def random_network(
     rng, depth = np.random.default_rng(seed), len(widths) - 1
     kinds = [weight_bits] * depth if isinstance(weight_bits, int | str) else weight_bits
     outputs = [levels] * depth if isinstance(levels, Levels) else levels
-    encoder: Encoder
-    if bits is None:
-        encoder = CutEncoder(np.full((widths[0], 1), 0.5))
-    else:
-        encoder = IntegerEncoder(bits, signed, np.zeros(widths[0]), np.ones(widths[0]))
+    encoder = random_encoder(widths[0], bits, signed)
     layers: list[Layer] = []
     reads = encoder.levels
     for shape, kind, gives in zip(
         pairwise(widths), kinds, [*outputs[: depth - 1], SIGNS], strict=True
     ):
-        weights = _random_weights(rng, shape[::-1], kind)
+        weights = random_weights(rng, shape[::-1], kind)
         layers.append(Layer(weights, _random_thresholds(rng, weights, reads, gives), gives))
         reads = gives
     if head == "bits":
@@ -72,6 +68,12 @@ def random_network(
         scales = rng.integers(5, 12, size) if head == "scaled class" else np.ones(size, int)
         top = ClassHead(last.weights, scales, -last.thresholds[:, 0] * scales)
     return Network(encoder, tuple(layers), top)
+
+
+def random_encoder(features: int, bits: int | None, signed: bool) -> Encoder:
+    if bits is None:
+        return CutEncoder(np.full((features, 1), 0.5))
+    return IntegerEncoder(bits, signed, np.zeros(features), np.ones(features))
 
 
 def random_bits(depth: int, seed: int, most: int = 8) -> dict[str, Any]:
@@ -93,7 +95,7 @@ def random_bits(depth: int, seed: int, most: int = 8) -> dict[str, Any]:
     }
 
 
-def _random_weights(rng: np.random.Generator, shape: tuple[int, int], kind: WeightBits) -> Weights:
+def random_weights(rng: np.random.Generator, shape: tuple[int, int], kind: WeightBits) -> Weights:
     if kind == 1:
         return rng.choice(np.array([-1, 1], np.int8), shape)
     bits = 2 if kind == "ternary" else int(str(kind).removeprefix("narrow "))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from xnorforge.compiler.families.family import Family
-from xnorforge.hw.array import ArrayShape
+from xnorforge.hw.array import ArrayShape, Column
 from xnorforge.hw.carry import chains
+from xnorforge.hw.drain import Drain
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.gearbox import Gears
 from xnorforge.hw.popcount import TreeShape
@@ -59,6 +60,21 @@ def maximum_cells(count: int, width: int, family: Family) -> float:
         cells += comparisons * (width + 3) + contenders * 2
         cells += (held + contenders * width / 2) * (size < count)
     return cells
+
+
+def head_cells(head: Drain, readout: Readout, family: Family) -> float:
+    """What a lane spends on finding its class."""
+    if readout.kind != "class":
+        return 0
+    registers = family.register_cells * (1 + (head.parts > 1))
+    finding = maximum_cells(head.width, readout.width, family)
+    return finding + readout.width * (head.columns + 2 + registers)
+
+
+def climber_cells(width: int, level_bits: int, family: Family) -> float:
+    """To climb one total of `width` bits through its thresholds, and count them."""
+    climbing = family.accumulator_cells(Column(width, doubles=False))
+    return climbing + level_bits + 2 * family.register_cells
 
 
 def answer_cells(readout: Readout, family: Family) -> float:

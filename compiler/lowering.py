@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xnorforge.compiler.geometry import Geometry, geometry_of
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.weight_formats import Bits as Bits
 from xnorforge.compiler.weight_formats import WeightFormat, formats_for
@@ -20,6 +21,7 @@ from xnorforge.model.network import ClassHead, Integers, Layer, Levels, Network,
 
 # The array's counts are wider than this anyway.
 NARROWEST_SCORE = 3
+FAR = 1 << 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,9 @@ class Affine:
 
     `floors` are the least that each neuron's sum of terms can be, and none rises more than `span`
     above that. No step of a staircase needs more than `gap_width` bits, counted in whole matches.
+
+    A layer that reads an image has a `geometry`. Its biases and staircases then hold those of all
+    its neurons for each of its kinds of pixel.
     """
 
     format: WeightFormat
@@ -42,6 +47,7 @@ class Affine:
     span: int
     staircases: Sequence[Staircase] = ()
     gap_width: int = 1
+    geometry: Geometry | None = None
 
     @cached_property
     def neurons(self) -> int:
@@ -88,7 +94,7 @@ class _Sums(NamedTuple):
         """Its scores are `(matrix @ x + offsets) << gain`."""
         biases, floors = (offsets << self.gain) - self.zero, (self.low << self.gain) + self.zero
         span = self.most if any_weights else int((self.high - self.low).max()) << self.gain
-        return Affine(self.format, self.weights, self.terms, biases, readout, floors, span)
+        return Affine(self.format, self.weights, self.terms, biases.ravel(), readout, floors, span)
 
 
 def lower(
@@ -100,9 +106,9 @@ def lower(
     """
     wanted = [list(formats[index : index + 1]) for index in range(len(network.matrices))]
     inputs, head = network.input_levels, network.head
-    lowered = [
-        _layer(*each, any_weights) for each in zip(network.layers, inputs, wanted, strict=False)
-    ]
+    geometries = [geometry_of(network, index) for index in range(len(network.matrices))]
+    hidden = zip(network.layers, inputs, wanted, geometries, strict=False)
+    lowered = [_layer(*each, any_weights) for each in hidden]
     if isinstance(head, ClassHead):
         sums = _split(head.weights * head.scales[:, None], inputs[-1], wanted[-1])
         offsets = head.offsets - (sums.low + head.offsets).min()
@@ -114,11 +120,15 @@ def lower(
         width = Ports.of(network, 1).field_width + sums.gain
         readout = Readout("values", len(head.weights), width, dropped=sums.gain)
         lowered.append(sums.affine(np.zeros_like(sums.low), readout, any_weights))
-    return tuple(lowered)
+    return tuple(replace(a, geometry=g) for a, g in zip(lowered, geometries, strict=True))
 
 
 def _layer(
-    layer: Layer, inputs: Levels, wanted: Sequence[WeightFormat], any_weights: bool
+    layer: Layer,
+    inputs: Levels,
+    wanted: Sequence[WeightFormat],
+    geometry: Geometry | None,
+    any_weights: bool,
 ) -> Affine:
     """With its weights negated, a score is below zero just when a neuron passes a threshold.
 
@@ -133,22 +143,30 @@ def _layer(
     )
     inverted = ~form.holds(-weights)[:, None]
     sums = _split(np.where(inverted, layer.weights, -layer.weights), inputs, [form])
-    offsets = np.where(inverted, ~layer.thresholds[:, ::-1], layer.thresholds)
+    # By kind of pixel, neuron and threshold. Those that no sum reaches must not overflow.
+    limits = layer.thresholds.clip(-FAR, FAR)[None]
+    if geometry is not None:
+        limits = limits - geometry.unread_sums(layer.weights)[..., None]
+    offsets = np.where(inverted, ~limits[..., ::-1], limits)
     offsets = offsets.clip(~sums.high[:, None], -sums.low[:, None])
 
-    least, greatest = int((sums.low + offsets[:, 0]).min()), int((sums.high + offsets[:, -1]).max())
+    least, greatest = (
+        int((sums.low + offsets[..., 0]).min()),
+        int((sums.high + offsets[..., -1]).max()),
+    )
     reach = sums.most if any_weights else max(~least, greatest) << sums.gain
-    width, thresholds = max(NARROWEST_SCORE, reach.bit_length() + 1), offsets.shape[1]
+    width, thresholds = max(NARROWEST_SCORE, reach.bit_length() + 1), offsets.shape[2]
     kind: ReadoutKind = "bits" if thresholds == 1 else "levels"
     lowered = sums.affine(
-        offsets[:, 0], Readout(kind, len(weights), width, thresholds), any_weights
+        offsets[..., 0], Readout(kind, len(weights), width, thresholds), any_weights
     )
 
     # Sums of terms are even, so only whole matches count in a comparison.
-    wholes = ((offsets << sums.gain) - sums.zero[:, None]) >> 1
+    wholes = ((offsets << sums.gain) - sums.zero[:, None]).reshape(-1, thresholds) >> 1
     gaps = np.diff(wholes, axis=1, prepend=wholes[:, :1])
     staircases = [
-        Staircase(*each) for each in zip(gaps.tolist(), inverted[:, 0].tolist(), strict=True)
+        Staircase(*each)
+        for each in zip(gaps.tolist(), inverted[:, 0].tolist() * len(offsets), strict=True)
     ]
     gap_width = width - 1 if any_weights and thresholds > 1 else int(gaps.max()).bit_length()
     return replace(lowered, staircases=staircases, gap_width=max(1, gap_width))

@@ -100,11 +100,15 @@ def memory_cells(memory: Memory, tiling: Tiling) -> float:
         return -(-width // 4) * -(-depth // LUT_ROWS) * LUT_RAM_CELLS
     if memory.kind == "queue":
         return 0 if tiling.style == BLOCK else QUEUE_BIT_CELLS * width * depth
-    # A shallow ROM has only so many different columns, which each part of it makes for itself.
-    kinds = 1 << min(depth, memory.free_rows, LUT_ROWS)
-    whole_parts, rest = divmod(tiling.logic_width, LOGIC_COLUMN)
+    return memory.copies * (rom_cells(memory, tiling.logic_width) + (tiling.banks - 1) * width)
+
+
+def rom_cells(memory: Memory, bits: int) -> float:
+    """For so many of its bits in logic. A shallow ROM has only so many different columns."""
+    kinds = 1 << min(memory.depth, memory.free_rows, LUT_ROWS)
+    whole_parts, rest = divmod(bits, LOGIC_COLUMN)
     columns = sum(
-        count * kinds * (1 - (1 - 1 / kinds) ** bits)
-        for count, bits in ((whole_parts, LOGIC_COLUMN), (1, rest))
+        count * kinds * (1 - (1 - 1 / kinds) ** width)
+        for count, width in ((whole_parts, LOGIC_COLUMN), (1, rest))
     )
-    return memory.copies * (columns * rom_cells_per_bit(depth) + (tiling.banks - 1) * width)
+    return columns * rom_cells_per_bit(memory.depth)

@@ -64,13 +64,13 @@ class Outline:
     @property
     def settling(self) -> int:
         """The answers that may come before that timing sets in."""
-        return self.batch * (2 * len(self.sections) - 1)
+        return self.batch * (2 * len(self.sections) - 1) + sum(s.settling for s in self.stages)
 
     @property
     def capacity(self) -> int:
         """The most samples that can be inside. Each joint holds one."""
         queues = (each.memory.depth for each in self.memories if each.name == QUEUE)
-        return sum(queues) + len(self.joints)
+        return sum(queues) + len(self.joints) + sum(stage.unreserved for stage in self.stages)
 
     @property
     def brams(self) -> int:
@@ -89,6 +89,9 @@ class Outline:
 def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
     """Refuses a plan that cannot compute these layers."""
     setting, runs = plan.setting, list(zip(plan.stages, plan.split(layers), strict=True))
+    for number, (stage, run) in enumerate(runs):
+        suits = stage.suits(run) and not (number and stage.reads_images)
+        stage.require(suits, "one scanner must take a network's convolutions and its next layer")
     stages = [stage.outline(run, setting) for stage, run in runs]
     # All keep the pace of the slowest, which makes the timing repeat exactly.
     pace = max(stages[0].planes, *(stage.cycles for stage in stages))

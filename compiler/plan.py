@@ -64,5 +64,7 @@ class Plan:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":
-        stages = tuple(KINDS[stage.pop("kind")](**stage) for stage in map(dict, fields["stages"]))
+        stages = tuple(
+            KINDS[stage.pop("kind")].from_dict(stage) for stage in map(dict, fields["stages"])
+        )
         return cls(stages=stages, **{name: v for name, v in fields.items() if name != "stages"})

@@ -16,6 +16,8 @@ OWN_FACTORS = {
     "control": 0.91,
     "fixed": 0.82,
     "biases": 0.99,
+    "windows": 1.0,
+    "stations": 1.0,
     "memories": 0.99,
 }
 STOCK_FACTORS = {
@@ -25,6 +27,8 @@ STOCK_FACTORS = {
     "control": 0.58,
     "fixed": 2.57,
     "biases": 0.66,
+    "windows": 1.0,
+    "stations": 1.0,
     "memories": 1.3,
     "chain ends": 0.71,
     "merged copies": 1.0,

@@ -14,6 +14,8 @@ OWN_FACTORS = {
     "control": 0.56,
     "fixed": 0.53,
     "biases": 0.49,
+    "windows": 1.0,
+    "stations": 1.0,
     "memories": 1.06,
 }
 STOCK_FACTORS = {
@@ -23,6 +25,8 @@ STOCK_FACTORS = {
     "control": 1.18,
     "fixed": 0.85,
     "biases": 0.88,
+    "windows": 1.0,
+    "stations": 1.0,
     "memories": 1.17,
     "chain ends": 1.76,
     "merged copies": 0.67,

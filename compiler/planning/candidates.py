@@ -35,11 +35,17 @@ class Lineup(NamedTuple):
         return [Lineup(first, self.rest) for first in refine()] if refine else []
 
 
-def lineups(layers: Sequence[Affine], setting: Setting, most_cells: float) -> Iterator[Lineup]:
+def lineups(
+    layers: Sequence[Affine], setting: Setting, most_cells: float, most_brams: int
+) -> Iterator[Lineup]:
     def within(cells: float) -> Setting:
-        return setting._replace(device=replace(setting.device, luts=int(cells)))
+        return setting._replace(device=replace(setting.device, luts=int(cells), brams=most_brams))
 
-    kinds = [kind for kind in KINDS.values() if kind.can_reload or not setting.reloadable]
+    kinds = [
+        kind
+        for kind in KINDS.values()
+        if kind.suits(layers) and (kind.can_reload or not setting.reloadable)
+    ]
     for kind in kinds:
         yield from (Lineup(whole, None) for whole in kind.candidates(layers, within(most_cells)))
     if Unrolled not in kinds:

@@ -87,7 +87,7 @@ class _Search:
     def lineups(self) -> list[Lineup]:
         most_cells = min(self.room((), self.family.own_flow), self.most_cells)
         link = self.family.link_cells if self.target.device else 0
-        return list(lineups(self.layers, self.setting, most_cells - link))
+        return list(lineups(self.layers, self.setting, most_cells - link, int(self.most_brams)))
 
     def outline(self, lineup: Lineup) -> Outline:
         choices = self.setting.low_latency, self.setting.reloadable, self.target.max_brams

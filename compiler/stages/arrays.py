@@ -64,18 +64,30 @@ def padded(places: Integers, width: int) -> Integers:
 def weight_words(layer: Affine, places: Integers) -> Bits:
     """Weights by plane, neuron, word and bit. `places` is the input at each bit of each word.
 
-    Missing inputs are 0, so a weight of 1 never matches them.
+    Missing inputs have a weight of 1, which a 0 never matches.
     """
     return np.asarray(layer.weights.take(places, axis=2) | (places == ABSENT))
 
 
-def excess(layer: Affine, words: Bits) -> Integers:
-    """What the array adds to each score, beyond its terms. The sum takes in missing inputs too."""
+def excess(layer: Affine, words: Bits, absent: int = 0) -> Integers:
+    """What the array adds to each score, beyond its terms.
+
+    Missing inputs have the code `absent`. Its ones match their weights, and its zeros join the sum.
+    """
     surpluses, missing = surplus(words).sum(axis=-1), words[0, 0].size - layer.inputs
-    counts = ((surpluses[t.weight_plane] + missing * t.adds_sum) << t.shift for t in layer.terms)
+    ones = [absent >> place & 1 for place in reversed(range(layer.input_planes))]
+    counts = (
+        (surpluses[t.weight_plane] + missing * (ones[t.input_plane] or t.adds_sum)) << t.shift
+        for t in layer.terms
+    )
     return np.asarray(2 * sum(counts))
 
 
 def as_integers(rows: Bits) -> list[int]:
     packed = np.packbits(rows.reshape(len(rows), -1), axis=1, bitorder="little")
     return [int.from_bytes(row.tobytes(), "little") for row in packed]
+
+
+def fields(rows: Integers, width: int) -> list[int]:
+    """Each row as one number, with the low `width` bits of its first value lowest."""
+    return as_integers(rows[..., None] >> np.arange(width) & 1 > 0)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from amaranth.lib import wiring
 
@@ -53,20 +53,36 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Stage(ABC):
-    """The choices for the next `layers` layers. Each field is a flag, or a count from 1 up."""
+    """The choices for the next `layers` layers. Its numbers count from 1 up."""
 
     kind: ClassVar[str]
     #: Whether its weights lie in memories that a host can fill.
     can_reload: ClassVar[bool] = False
+    #: Whether its first layer reads an image. No other kind can compute a layer that does.
+    reads_images: ClassVar[bool] = False
 
     layers: int = 1
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if self.__dataclass_fields__[name].type is bool:
-                self.require(type(value) is bool, f"{name} must be True or False")
-            elif type(value) is not int or value < 1:
-                self.require(False, f"{name} must be a whole number from 1 up")
+            self.require_field(name, self.__dataclass_fields__[name].type, value)
+
+    def require_field(self, name: str, kind: object, value: object) -> None:
+        if kind is bool and type(value) is not bool:
+            self.require(False, f"{name} must be True or False")
+        if kind is int and (type(value) is not int or value < 1):
+            self.require(False, f"{name} must be a whole number from 1 up")
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**fields)
+
+    @classmethod
+    def suits(cls, layers: Sequence[Affine]) -> bool:
+        if cls.reads_images:
+            last = layers[-1].geometry
+            return layers[0].geometry is not None and (last is None or last.is_dense)
+        return all(layer.geometry is None for layer in layers)
 
     def require(self, rule: object, message: str) -> None:
         if not rule:
@@ -107,6 +123,10 @@ class StageOutline(ABC):
     batch: int = 1
     #: Clocks of each batch in which it refuses beats, beyond one for each sample.
     refusals: int = 0
+    #: The most samples that it holds before it reserves a place in its section's queue.
+    unreserved: int = 0
+    #: At full rate, this many of its answers may come before they keep its pace.
+    settling: int = 0
 
     def under_way(self, later: int, pace: int) -> int:
         """The most samples that it must have begun, if each needs `later` clocks after it."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from xnorforge.compiler.cells import count_cells
+from xnorforge.compiler.cells import count_cells, head_cells
 from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import in_blocks, may_be_logic
 from xnorforge.compiler.stages.arrays import column_for, part_sizes, simd_sizes
@@ -71,7 +71,7 @@ class EngineCandidates:
         family, readout, bits = self.family, self.layers[-1].readout, self.level_bits
         cells = cost.LANE_CELLS + cost.hidden_cells(hidden, self.column.width, bits, family)
         cells += cost.word_cells(simd, hidden, bits, family) if self.layers[1:] else 0
-        cells += cost.head_cells(head, readout, family) + cost.answer_cells(readout, family)
+        cells += head_cells(head, readout, family) + cost.answer_cells(readout, family)
         return cells * family.own_flow.factors["lanes"]
 
     def arrays(self, simd: int, pe: int) -> Iterator[Candidate]:

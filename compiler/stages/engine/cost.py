@@ -3,7 +3,6 @@
 from xnorforge.compiler import cells
 from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
-from xnorforge.hw.array import Column
 from xnorforge.hw.drain import Drain
 from xnorforge.hw.engine.shape import EngineShape
 from xnorforge.hw.pipeline import address_width
@@ -39,22 +38,12 @@ def engine_cells(shape: EngineShape, family: Family) -> Tally:
     }
 
 
-def head_cells(head: Drain, readout: Readout, family: Family) -> float:
-    """What a lane spends on finding its class."""
-    if readout.kind != "class":
-        return 0
-    registers = family.register_cells * (1 + (head.parts > 1))
-    finding = cells.maximum_cells(head.width, readout.width, family)
-    return finding + readout.width * (head.columns + 2 + registers)
-
-
 def hidden_cells(hidden: Drain, width: int, level_bits: int, family: Family) -> float:
     """What a lane spends on draining totals of `width` bits. Signs count as no `level_bits`."""
     if not level_bits:
         return hidden.columns * (hidden.parts > 1)
     held = (hidden.columns - hidden.width * (1 - family.register_cells)) * (hidden.parts > 1)
-    climbing = family.accumulator_cells(Column(width, doubles=False))
-    return held * width + hidden.width * (climbing + level_bits + 2 * family.register_cells)
+    return held * width + hidden.width * cells.climber_cells(width, level_bits, family)
 
 
 def word_cells(simd: int, hidden: Drain, level_bits: int, family: Family) -> float:
@@ -76,7 +65,7 @@ def _lane_cells(shape: EngineShape, family: Family) -> float:
     total = LANE_CELLS + 2.0 * program.ring.width + program.lag * register
     total += word_cells(array.simd, hidden, bits, family) if program.stored_words else 0
     total += hidden_cells(hidden, datapath.sign_width, bits, family)
-    total += head_cells(datapath.head, readout, family) + answer_cells(readout, family)
+    total += cells.head_cells(datapath.head, readout, family) + answer_cells(readout, family)
     if array.adds_sums:
         extra_lead = array.x_lead - array.weight_lead
         total += array.simd * register * extra_lead + array.simd.bit_length()

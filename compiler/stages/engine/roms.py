@@ -59,8 +59,7 @@ def _gaps(layer: Affine, drain: Drain, gap_width: int) -> list[int]:
     """A row for each threshold of each part."""
     gaps = np.array([*(s.gaps for s in layer.staircases), [0] * layer.readout.thresholds])
     rows = gaps[_parts(layer.neurons, drain)].swapaxes(1, 2)
-    bits = rows[..., None] >> np.arange(gap_width) & 1
-    return arrays.as_integers(bits.reshape(-1, drain.width * gap_width) > 0)
+    return arrays.fields(rows.reshape(-1, drain.width), gap_width)
 
 
 def _parts(neurons: int, drain: Drain) -> Integers:

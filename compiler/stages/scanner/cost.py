@@ -1,0 +1,84 @@
+"""The cells that a scanner's stations take, without those of their memories."""
+
+from functools import cache
+
+from xnorforge.compiler import cells
+from xnorforge.compiler.cells import Tally
+from xnorforge.compiler.families.family import Family
+from xnorforge.compiler.stages.scanner.folds import Folded
+from xnorforge.compiler.stages.scanner.stations import Pooling
+from xnorforge.compiler.stages.scanner.strips import Cut
+from xnorforge.hw.array import ArrayShape, Column
+from xnorforge.hw.pipeline import address_width
+from xnorforge.model.windows import Image, Window
+
+# The flags that start a strip, and those of the loops, delayed for each of their users.
+LINE_BUFFER_CELLS, CONVOLVER_CELLS = 25, 25
+# For each bit of a loop's counter, and of the addresses that follow it.
+LOOP_CELLS = 3
+# For each bit of a ring's address: both its pointers, and the counts of its pixels and its room.
+RING_CELLS = 5
+# A pixel's place along one axis, and the flags that follow from it.
+PADDING_CELLS, BORDER_CELLS = 20, 60
+
+
+def ring_estimate(image: Image, window: Window, parts: Cut) -> int:
+    """About the ring's width. It will hold a strip's own pixels, and more than as many again."""
+    live = min(image.height, window.rows.span) * image.width
+    if parts.along:
+        live = min(image.width, window.columns.span + image.width // parts.strips)
+    return address_width(2 * live + -(-live // max(2, window.rows.span)))
+
+
+def _line_buffer_cells(cycles: int, ring_width: int, ports: int, is_padded: bool) -> float:
+    counting = LOOP_CELLS * cycles.bit_length() + (RING_CELLS + ports - 1) * ring_width
+    return LINE_BUFFER_CELLS + counting + 2 * PADDING_CELLS * is_padded
+
+
+@cache
+def _unit_cells(simd: int, column: Column, adds_sums: bool, family: Family) -> tuple[float, float]:
+    """Those that a lane has once, and those that it has for each column."""
+    budget = family.pipelining.rank_budget
+    one, two = (
+        cells.array_cells(ArrayShape(simd, 1, (column,) * pe, budget, 0, 0, adds_sums), family)
+        for pe in (1, 2)
+    )
+    return 2 * one - two, two - one
+
+
+def convolver_cells(folded: Folded, cycles: int, ring_width: int, family: Family) -> Tally:
+    job, fold, register = folded.job, folded.fold, family.register_cells
+    layer, geometry, column = job.layer, job.geometry, folded.column
+    shared, each = _unit_cells(folded.simd, column, layer.format.has_sum, family)
+    ports, planes = len(folded.ports), layer.input_planes
+    places, word_bits = len(folded.taps.places), folded.word_in * planes
+
+    windows: float = ports * word_bits * geometry.is_padded * register
+    windows += fold.holds * (2 * places - ports) * word_bits * register
+    windows += places * folded.word_in * -(-2 * planes // 3) * (planes > 1)
+    windows += fold.lanes * folded.simd * layer.format.has_sum * register
+    levels = layer.readout.thresholds.bit_length()
+    if folded.drain:
+        windows += cells.head_cells(folded.drain, layer.readout, family)
+        windows += 2 * layer.readout.output_width * register
+    else:
+        gathered = fold.pe * (folded.burst_passes - 1) * register
+        windows += fold.lanes * levels * (gathered + fold.burst * fold.word)
+    if levels > 1:
+        windows += fold.lanes * fold.pe * cells.climber_cells(column.width, levels, family)
+
+    control = _line_buffer_cells(cycles, ring_width, ports, geometry.is_padded)
+    control += CONVOLVER_CELLS + BORDER_CELLS * bool(geometry.unread) + address_width(folded.rows)
+    return {
+        "array": fold.lanes * (shared + fold.pe * each),
+        "windows": windows,
+        "stations": control,
+    }
+
+
+def pooler_cells(pooling: Pooling, word: int, ring_width: int, family: Family) -> Tally:
+    planes, is_padded = pooling.planes, pooling.pool.window.reads_padding(pooling.image)
+    choosing = planes if pooling.pool.kind == "sum" else 2 * planes - 1
+    waiting = pooling.planes_in * (planes > 1) * family.register_cells
+    control = _line_buffer_cells(pooling.cut(word).cycles, ring_width, 1, is_padded)
+    return {"windows": word * (choosing + waiting), "stations": control}
