@@ -53,7 +53,7 @@ class Deployment:
     ) -> "Deployment":
         identity = bytes.fromhex(fields["layout"]["identity"])
         parts: dict[str, Any] = {
-            "ports": Ports(**fields["ports"]),
+            "ports": Ports.from_dict(fields["ports"]),
             "layout": Layout(**fields["layout"] | {"identity": identity}),
         }
         return cls(network, image, **fields | parts)
@@ -90,7 +90,7 @@ def layout_of(design: Design) -> Layout:
     return Layout(
         _identity(design),
         ports.input_width,
-        ports.codes,
+        ports.plane_bits,
         ports.output_width,
         loads_weights=design.plan.loads_weights,
         warm_up_answers=design.outline.settling + SPARE_BATCHES * (batch + 1),

@@ -1,6 +1,7 @@
 """How samples and answers lie on the core's streams."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from xnorforge.model.golden import Codes
 from xnorforge.model.network import ClassHead, Integers, Network, ValueHead
 
 Bytes = NDArray[np.uint8]
+Bits = NDArray[np.bool_]
 
 
 def input_planes(network: Network) -> int:
@@ -37,9 +39,9 @@ class Ports:
     field_width: int
     signed: bool
 
-    @classmethod
-    def of(cls, network: Network, input_width: int) -> "Ports":
-        head, planes, lowest = network.head, input_planes(network), lowest_code(network)
+    @staticmethod
+    def of(network: Network, input_width: int) -> "Ports":
+        head, bits, lowest = network.head, input_planes(network), lowest_code(network)
         fields, field_width = network.widths[-1], 1
         if isinstance(head, ClassHead):
             fields, field_width = 1, max(1, (len(head.weights) - 1).bit_length())
@@ -50,11 +52,33 @@ class Ports:
             reach = int(np.abs(head.weights).sum(axis=1).max()) * largest_input
             field_width = reach.bit_length() + 1
         signed = isinstance(head, ValueHead)
-        return cls(input_width, network.widths[0], planes, lowest, fields, field_width, signed)
+        codes, answer = network.widths[0], (fields, field_width, signed)
+        if network.image:
+            return PixelPorts(input_width, codes, 1, lowest, *answer, network.image.channels, bits)
+        return Ports(input_width, codes, bits, lowest, *answer)
+
+    @staticmethod
+    def from_dict(fields: dict[str, Any]) -> "Ports":
+        return PixelPorts(**fields) if "channels" in fields else Ports(**fields)
+
+    @property
+    def plane_bits(self) -> int:
+        """The bits of a plane that mean something."""
+        return self.codes
+
+    @property
+    def padded_bits(self) -> int:
+        """The bits of a plane on this stream, without the spare ones of its last beat."""
+        return self.codes
+
+    @property
+    def word_width(self) -> int:
+        """The bits that each beat of these ports takes up on a stream of another width."""
+        return self.input_width
 
     @property
     def beats_per_plane(self) -> int:
-        return -(-self.codes // self.input_width)
+        return -(-self.padded_bits // self.input_width)
 
     @property
     def beats(self) -> int:
@@ -66,12 +90,19 @@ class Ports:
 
     def pack(self, codes: Codes) -> Bytes:
         """Beats as little-endian bytes, shaped (samples, beats, bytes in a beat)."""
-        levels = codes.astype(np.int32) - self.lowest
         bits = np.zeros((len(codes), self.planes, self.beats_per_plane * self.input_width), bool)
-        for plane in range(self.planes):
-            bits[:, plane, : self.codes] = (levels >> (self.planes - 1 - plane)) & 1
+        bits[:, :, : self.padded_bits] = self._planes(codes.astype(np.int32) - self.lowest)
         beats = bits.reshape(len(codes), self.beats, self.input_width)
         return np.packbits(beats, axis=-1, bitorder="little")
+
+    def _planes(self, levels: Codes) -> Bits:
+        return np.stack([levels & 1 << place > 0 for place in reversed(range(self.planes))], axis=1)
+
+    def codes_in(self, beats: Bytes) -> Codes:
+        """The samples that the core reads in these beats, each a row of its bits."""
+        planes = beats.reshape(-1, self.planes, self.beats_per_plane * self.input_width)
+        place_values = 1 << np.arange(self.planes)[::-1, None]
+        return np.asarray((planes[:, :, : self.codes] * place_values).sum(axis=1) + self.lowest)
 
     def unpack(self, words: Bytes) -> Integers:
         """Answers, one row of little-endian bytes each, as `golden.evaluate` gives them."""
@@ -80,3 +111,45 @@ class Ports:
         if self.signed:
             place_values[-1] *= -1
         return bits.reshape(len(words), self.fields, self.field_width) @ place_values
+
+
+@dataclass(frozen=True)
+class PixelPorts(Ports):
+    """An image is one plane of pixels in raster order, and the core takes a pixel in each beat.
+
+    A pixel is `channels` codes of `code_bits` bits, channel 0 lowest. On a stream of any other
+    width each pixel is padded to whole bytes, and may begin in one beat and end in the next.
+    """
+
+    channels: int
+    code_bits: int
+
+    @property
+    def pixel_bits(self) -> int:
+        return self.channels * self.code_bits
+
+    @property
+    def plane_bits(self) -> int:
+        return self.codes * self.code_bits
+
+    @property
+    def padded_bits(self) -> int:
+        return self.codes // self.channels * self._pitch
+
+    @property
+    def _pitch(self) -> int:
+        return self.pixel_bits if self.input_width == self.pixel_bits else self.word_width
+
+    @property
+    def word_width(self) -> int:
+        return self.pixel_bits + -self.pixel_bits % 8
+
+    def _planes(self, levels: Codes) -> Bits:
+        bits = np.stack([levels & 1 << place > 0 for place in range(self.code_bits)], axis=2)
+        pixels = bits.reshape(-1, self.pixel_bits)
+        padded = np.pad(pixels, ((0, 0), (0, self._pitch - self.pixel_bits)))
+        return padded.reshape(len(levels), 1, self.padded_bits)
+
+    def codes_in(self, beats: Bytes) -> Codes:
+        bits = beats.reshape(-1, self.codes, self.code_bits)
+        return np.asarray(bits @ (1 << np.arange(self.code_bits)) + self.lowest)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorforge.base.programs import run
+from xnorforge.model.blocks import pieces
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import Integers
 from xnorforge.sim.simulator import Simulator
-
-SAMPLES_PACKED_AT_ONCE = 4096
 
 
 class Run(NamedTuple):
@@ -42,8 +41,8 @@ def run_samples(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with (folder / "beats.bin").open("wb") as file:
-            for start in range(0, len(codes), SAMPLES_PACKED_AT_ONCE):
-                file.write(ports.pack(codes[start : start + SAMPLES_PACKED_AT_ONCE]).tobytes())
+            for rows in pieces(len(codes), ports.codes):
+                file.write(ports.pack(codes[rows]).tobytes())
         (folder / "image.bin").write_bytes(image or simulator.design.image or b"")
         sizes = (*inputs, *outputs, simulator.patience, round(100 * gaps), round(100 * stalls))
         run([simulator.program, *map(str, sizes)], folder)

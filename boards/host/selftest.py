@@ -73,10 +73,7 @@ def generated_codes(layout: Layout, ports: Ports) -> golden.Codes:
 
     windows = np.lib.stride_tricks.sliding_window_view(bits, ports.input_width)
     beats = windows[len(seed) - ports.input_width :][: samples * ports.beats, ::-1]
-    planes = beats.reshape(samples, ports.planes, -1)[:, :, : ports.codes]
-    place_values = 1 << np.arange(ports.planes)[::-1, None]
-    codes: golden.Codes = (planes * place_values).sum(axis=1) + ports.lowest
-    return codes
+    return ports.codes_in(beats)
 
 
 def checksum(answers: Integers, ports: Ports) -> int:

@@ -7,7 +7,7 @@ from functools import cached_property
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.outline import Outline
-from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.ports import PixelPorts, Ports
 from xnorforge.hw.axi.wrapper import FIFO_LATENCY, AxiShape, AxiWrapper
 from xnorforge.hw.gearbox import Gears
 
@@ -71,8 +71,14 @@ def require_stream_width(width: int | None) -> None:
 def axi_shape(design: Outline, own: Ports, width: int | None) -> AxiShape:
     """The wrapper around a core whose ports are `own`."""
     source, sink = (width or bits + -bits % 8 for bits in (own.input_width, own.output_width))
+    # The core takes pixels at its own pace, so its timing holds only if one is always on offer.
+    if isinstance(own, PixelPorts) and source < own.word_width:
+        raise InputError(
+            f"the width is {source} bits, but a beat must hold a whole pixel of {own.pixel_bits}; "
+            f"give a --width of at least {own.word_width}, or none"
+        )
     shape = AxiShape(
-        gears_in=Gears(own.codes, source, own.input_width),
+        gears_in=Gears(replace(own, input_width=source).padded_bits, source, own.word_width),
         planes=own.planes,
         gears_out=Gears(own.output_width, own.output_width, sink),
         in_core=design.capacity,

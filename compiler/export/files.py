@@ -35,6 +35,7 @@ def describe(core: AxiCore) -> dict[str, Any]:
         "top": core.name,
         "model_sha256": fingerprint(design.network).hex(),
         "widths": design.network.widths,
+        "shape": design.network.shape,
         "plan": design.plan.to_dict(),
         "ports": asdict(ports) | streams,
         "image_bytes": len(design.image or b""),
@@ -52,7 +53,8 @@ def core_verilog(core: AxiCore, family: str | None = None) -> str:
     if f"module {core.name}(" not in verilog:
         raise InputError(f"the name {core.name!r} is a Verilog keyword; choose another")
     more = {"family": family, "batch": core.design.batch, "warnings": _warnings(core, family)}
-    return render("header.v", describe(core), **more) + verilog
+    pixels = {"image": core.design.network.image, "pixel_bytes": core.ports.word_width // 8}
+    return render("header.v", describe(core), **more, **pixels) + verilog
 
 
 def _warnings(core: AxiCore, family: str | None) -> list[str]:
@@ -125,6 +127,8 @@ def _encoding(network: Network) -> dict[str, object]:
         "input_scale": None if scale is None else float(scale),
         "input_offset": float(network.input_offset),
         "columns": [asdict(column) for column in network.columns],
+        "image": network.image and network.image._asdict(),
+        "channels_first": network.channels_first,
         "encoder": vars(network.encoder),
         "head": {"names": head.names, **values},
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Module, ResetSignal, Signal
-from amaranth.lib import fifo, wiring
+from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.axi.framer import Framer
@@ -114,7 +114,8 @@ class AxiWrapper(wiring.Component):
         m.submodules.core = core
         m.submodules.gearbox_out = gearbox_out = Gearbox(shape.gears_out)
         wiring.connect(m, framer.o, gearbox_in.i)
-        _join(m, gearbox_in.o, shape.words_before, core.i, "words")
+        words = _low_bits(m, gearbox_in.o, len(core.i.payload))
+        _join(m, words, shape.words_before, core.i, "words")
         _join(m, core.o, shape.answers_after, gearbox_out.i, "answers")
 
         sent = self.m_axis_tvalid & self.m_axis_tready
@@ -159,6 +160,16 @@ class WithAxiClock(wiring.Component):
             outer, inner = getattr(self, name), getattr(self.wrapper, name)
             m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
         return m
+
+
+def _low_bits(m: Module, source: Any, width: int) -> Any:
+    """The stream without the bits that pad a pixel to whole bytes."""
+    if len(source.payload) == width:
+        return source
+    pixels = stream.Signature(width).create()
+    m.d.comb += pixels.payload.eq(source.payload[:width]), pixels.valid.eq(source.valid)
+    m.d.comb += source.ready.eq(pixels.ready)
+    return pixels
 
 
 def _join(m: Module, source: Any, depth: int, sink: Any, name: str) -> None:
