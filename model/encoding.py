@@ -42,14 +42,43 @@ def as_samples(network: Network, data: ArrayLike) -> Array:
         raise InputError(
             f"the model takes {features} values a sample, but the data has shape {array.shape}"
         )
-    given, wanted = ([n for n in axes if n != 1] for axes in (shape, network.input_shape))
-    if len(given) > 1 and len(wanted) > 1 and given != wanted:
-        raise InputError(
-            f"the model takes samples of shape {network.input_shape}, not {shape}; "
-            "put the data's axes in the model's order"
-        )
+    array = _in_model_order(network, array)
     require_expected_range(network, array)
     return array
+
+
+def sample_shape(network: Network) -> tuple[int, ...]:
+    """The shape that the source declared. If that is flat, an image network still has one."""
+    is_flat = len(_long_axes(network.input_shape)) < 2
+    if network.image and is_flat:
+        return _image_shape(network, network.channels_first)
+    return network.input_shape
+
+
+def _image_shape(network: Network, channels_first: bool) -> tuple[int, ...]:
+    height, width, _ = image = network.images[0]
+    channels = network.encoder.features // image.pixels
+    return (channels, height, width) if channels_first else (height, width, channels)
+
+
+def _long_axes(shape: tuple[int, ...]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+def _in_model_order(network: Network, samples: Array) -> Array:
+    """Images whose channels can only be at the other end have them moved. Nothing is guessed."""
+    shape, own, first = samples.shape[1:], sample_shape(network), network.channels_first
+    given, wanted = _long_axes(shape), _long_axes(own)
+    if len(given) < 2 or len(wanted) < 2 or given == wanted:
+        return samples
+    if network.image and wanted == _long_axes(_image_shape(network, first)):
+        other = _image_shape(network, not first)
+        if given == _long_axes(other):
+            return np.moveaxis(samples.reshape(-1, *other), *((3, 1) if first else (1, 3)))
+    raise InputError(
+        f"the model takes samples of shape {own}, not {shape}; "
+        "put the data's axes in the model's order"
+    )
 
 
 def checked(network: Network, data: ArrayLike) -> Array:
