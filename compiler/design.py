@@ -44,7 +44,7 @@ class Design:
     roms: tuple[Roms, ...]
 
     def __repr__(self) -> str:
-        shape, clocks = "-".join(map(str, self.network.widths)), self.cycles_per_inference
+        shape, clocks = self.network.shape, self.cycles_per_inference
         return f"<Design of {shape} for {self.plan.device}: {self.plan}, {clocks} clocks each>"
 
     @property

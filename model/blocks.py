@@ -9,7 +9,8 @@ from xnorforge.model.reading import Array
 
 # Small enough for a block and its float copy to stay in the processor's cache.
 BLOCK_VALUES = 1 << 18
-FEWEST_BLOCK_ROWS = 64
+# Fewer rows make slow matrix products, but a block of large images must not fill the memory.
+FEWEST_BLOCK_ROWS, MOST_BLOCK_VALUES = 64, 1 << 24
 RELEASE_EVERY = 64
 SPREAD_PARTS = 16
 
@@ -22,7 +23,9 @@ def pieces(rows: int, width: int, values: int = BLOCK_VALUES, fewest: int = 1) -
 
 def blocks(data: Array, width: int = 1) -> Iterator[tuple[int, Array]]:
     """Yield each block's first row number and its flat rows, which will grow to `width`."""
-    runs = pieces(len(data), max(width, data[:1].size), fewest=FEWEST_BLOCK_ROWS)
+    width = max(width, data[:1].size)
+    fewest = min(FEWEST_BLOCK_ROWS, -(-MOST_BLOCK_VALUES // width))
+    runs = pieces(len(data), width, fewest=fewest)
     for count, rows in enumerate(runs, 1):
         block = data[rows]
         yield rows.start, block.reshape(len(block), -1)

@@ -28,6 +28,7 @@ from xnorforge.model.network import (
     ValueHead,
 )
 from xnorforge.model.reading import Array, read_npz, reading
+from xnorforge.model.windows import Pool, Window
 
 VERSION = 2
 HEADER = "xnorforge"
@@ -91,6 +92,14 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
         if fields["thresholds"].ndim == 1:
             fields["thresholds"] = fields["thresholds"][:, None]
         levels = Levels(**header["levels"][index]) if "levels" in header else SIGNS
+        if index < len(convolutions := header.get("convolutions", ())):
+            slid = convolutions[index]
+            pools = tuple(map(Pool.from_dict, slid["pools"]))
+            fields |= {
+                "window": Window.from_dict(slid["window"]),
+                "fill": slid["fill"],
+                "pools": pools,
+            }
         return Layer(**fields, levels=levels)
 
     scale, known = header["input_scale"], header.get("training_range")
@@ -104,6 +113,8 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
         tuple(Column(**_with_tuples(column)) for column in header.get("columns", ())),
         known and TrainingRange(**known, **arrays_of("training_range")),
         header.get("any_range", False),
+        header.get("image"),
+        header.get("channels_first", False),
     )
 
 
@@ -134,6 +145,8 @@ def _members(network: Network) -> dict[str, bytes]:
     if not _is_binary(network):
         levels = [dataclasses.asdict(layer.levels) for layer in network.layers]
         header |= {"version": 2, "levels": levels}
+    if network.image:
+        header |= {"version": 2, "channels_first": network.channels_first, **network.geometry}
     arrays = {}
     for index, layer in enumerate(network.layers):
         thresholds = layer.thresholds if "levels" in header else layer.thresholds[:, 0]

@@ -5,80 +5,29 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from operator import index
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xnorforge.base.errors import InputError
 from xnorforge.model import limits
 from xnorforge.model.encoders import CutEncoder as CutEncoder
 from xnorforge.model.encoders import Encoder as Encoder
 from xnorforge.model.encoders import IntegerEncoder as IntegerEncoder
 from xnorforge.model.inputs import Column, TrainingRange
+from xnorforge.model.layer import Layer as Layer
+from xnorforge.model.layer import largest_sums as largest_sums
+from xnorforge.model.layer import narrowed as narrowed
 from xnorforge.model.levels import SIGNS as SIGNS
 from xnorforge.model.levels import Levels as Levels
 from xnorforge.model.validity import Integers as Integers
 from xnorforge.model.validity import Reals as Reals
 from xnorforge.model.validity import Weights as Weights
 from xnorforge.model.validity import require, require_matrix, require_vector
-from xnorforge.model.windows import Image, Pool, Window
+from xnorforge.model.windows import Image, Window
 from xnorforge.model.words import text_array
-
-
-def narrowed(weights: Weights) -> Weights:
-    """The weights in the narrowest type that holds their negatives too."""
-    require_matrix(weights, "the weights")
-    require(weights.dtype.kind == "i", f"weights must be signed integers, not {weights.dtype}")
-    largest = max(int(weights.max()), -int(weights.min()))
-    require(largest < 1 << limits.SCORE_BITS, "the weights overflow 48 bits")
-    return weights.astype(np.min_scalar_type(-largest - 1), copy=False)
-
-
-def largest_sums(weights: Weights, inputs: Levels) -> Reals:
-    """A bound on the size of each neuron's dot product."""
-    return np.asarray(abs(weights).sum(axis=1, dtype=np.float64) * inputs.largest)
-
-
-@dataclass(frozen=True, eq=False)
-class Layer:
-    """Neuron n gives level k of `levels` when `weights[n] @ x` is above k of `thresholds[n]`.
-
-    x holds the levels of the layer before. Each row of thresholds ascends, and may repeat.
-
-    With a `window` it is a convolution: x is one patch, in raster order, with `fill` for each value
-    of the padding. Its outputs then go through the `pools` in turn.
-    """
-
-    weights: Weights
-    thresholds: Integers
-    levels: Levels = SIGNS
-    window: Window | None = None
-    fill: int = 0
-    pools: tuple[Pool, ...] = ()
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "weights", narrowed(self.weights))
-        limits.require_within(self.levels.count, limits.LEVELS, "the number of a layer's levels")
-        given, shape = self.thresholds, (len(self.weights), self.levels.count - 1)
-        require(given.shape == shape, f"thresholds of shape {shape} are needed, not {given.shape}")
-        require(given.dtype.kind == "i", f"thresholds cannot be {given.dtype}")
-        require((given[:, 1:] >= given[:, :-1]).all(), "each neuron's thresholds must ascend")
-        object.__setattr__(self, "thresholds", given.astype(np.int64, copy=False))
-        require(self.window or not self.pools, "only a convolution can be pooled")
-
-    def images(self, read: Image) -> list[Image]:
-        """What it makes of the image that it reads, and then what each of its pools makes."""
-        images = [(self.window or Window.covering(read)).over(read, len(self.weights))]
-        for pool in self.pools:
-            images.append(pool.over(images[-1]))
-        return images
-
-    @property
-    def pooled_levels(self) -> Levels:
-        levels = self.levels
-        for pool in self.pools:
-            levels = pool.levels(levels)
-        return levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,12 +107,16 @@ class Network:
     channels_first: bool = False
 
     def __post_init__(self) -> None:
+        if self.image is not None:
+            object.__setattr__(self, "image", Image(*map(index, self.image)))
+            require(min(self.image) >= 1, f"an image cannot be {self.image}")
         head, matrices, widths = self.head, self.matrices, self.widths
         require(matrices, "it has no layers")
         limits.require_within(len(matrices), limits.DEPTH, "the number of layers")
         self._require_matching_shapes()
         weights = sum(matrix.size for matrix in matrices)
         limits.require_within(weights, limits.SYNAPSES, "the number of synapses")
+        limits.require_within(self.synapses, limits.PRODUCTS, "the number of products in a sample")
         require(self.input_scale != 0, "the input scale cannot be 0")
         for ratio in (self.input_scale or Fraction(1), self.input_offset):
             longest = max(part.bit_length() for part in ratio.as_integer_ratio())
@@ -184,13 +137,19 @@ class Network:
         if isinstance(head, BitsHead):
             require(self.layers[-1].levels.count == 2, "bits need a last layer of two levels")
         reach = list(map(largest_sums, matrices, self.input_levels))
+        reach += [
+            abs(each.weights).sum(axis=1) * abs(1.0 * each.fill) for each in self.convolutions
+        ]
         if isinstance(head, ClassHead):
-            reach.append(reach[-1] * abs(head.scales.astype(float)) + abs(head.offsets * 1.0))
+            reach.append(
+                reach[len(self.layers)] * abs(head.scales.astype(float)) + abs(head.offsets * 1.0)
+            )
         require(max(map(np.max, reach)) < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
 
     def _require_matching_shapes(self) -> None:
         convolves = [window is not None for window in self.windows]
         require(convolves[0] == (self.image is not None), "an image is for a first convolution")
+        require(self.channels_first in (False, True), "channels_first must be true or false")
         require(self.image or not self.channels_first, "only an image has channels")
         require(not convolves[-1], "the last layer cannot be a convolution")
         require(convolves == sorted(convolves, reverse=True), "convolutions must come first")
@@ -198,9 +157,9 @@ class Network:
         if self.image:
             require(self.encoder.features % self.image.pixels == 0, "a feature is in two pixels")
         read = zip(self.matrices, self.windows, self.images, strict=False)
-        for index, (matrix, window, image) in enumerate(read):
+        for number, (matrix, window, image) in enumerate(read):
             takes, gets = matrix.shape[1], window.taps * image.channels if window else image.size
-            require(takes == gets, f"layer {index} takes {takes} inputs but gets {gets}")
+            require(takes == gets, f"layer {number} takes {takes} inputs but gets {gets}")
 
     def __repr__(self) -> str:
         encoder = self.encoder
@@ -209,8 +168,25 @@ class Network:
         else:
             codes = f"{encoder.bits}-bit"
         answers = {BitsHead: "bits", ClassHead: "a class", ValueHead: "values"}[type(self.head)]
-        shape = "-".join(map(str, self.widths))
-        return f"<Network {shape}: {encoder.features} {codes} features to {answers}>"
+        return f"<Network {self.shape}: {encoder.features} {codes} features to {answers}>"
+
+    @property
+    def shape(self) -> str:
+        """Such as 784-64-10, or with convolutions, pools and dense layers 28x28x1 c8 p f10."""
+        if not self.image:
+            return "-".join(map(str, self.widths))
+        dense = (f"f{len(matrix)}" for matrix in self.matrices[len(self.convolutions) :])
+        return " ".join([str(self.image), *(layer.shape for layer in self.convolutions), *dense])
+
+    @property
+    def convolutions(self) -> tuple[Layer, ...]:
+        return tuple(layer for layer in self.layers if layer.window)
+
+    @property
+    def geometry(self) -> dict[str, Any]:
+        """All about its image and its windows, as plain data. It is empty for a dense network."""
+        layers = [layer.geometry for layer in self.convolutions]
+        return {"image": self.image, "convolutions": layers} if self.image else {}
 
     @property
     def matrices(self) -> tuple[Weights, ...]:
@@ -233,13 +209,18 @@ class Network:
 
     def with_levels_of(self, other: "Network") -> "Network":
         """The same function, with levels that no sum reaches added to match those of `other`."""
+        if self.geometry != other.geometry:
+            raise InputError(
+                f"the network {self.shape} differs from {other.shape} in its image, windows, "
+                "padding or pools; it needs a build of its own"
+            )
         layers = list(self.layers)
-        for index, (layer, theirs) in enumerate(zip(self.layers, other.layers, strict=False)):
+        for number, (layer, theirs) in enumerate(zip(self.layers, other.layers, strict=False)):
             if (missing := theirs.levels.count - layer.levels.count) > 0:
                 never = np.full((len(layer.weights), missing), np.iinfo(np.int64).max)
                 levels = replace(layer.levels, count=theirs.levels.count)
                 thresholds = np.hstack([layer.thresholds, never])
-                layers[index] = replace(layer, thresholds=thresholds, levels=levels)
+                layers[number] = replace(layer, thresholds=thresholds, levels=levels)
         return replace(self, layers=tuple(layers))
 
     @property

@@ -3,13 +3,14 @@
 A signal in one dimension is an image of one row. A flat vector is an image of one pixel.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields
 from operator import index
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xnorforge.model import limits
 from xnorforge.model.levels import Levels
 from xnorforge.model.validity import Integers, require
 
@@ -48,13 +49,17 @@ class Axis:
             object.__setattr__(self, field.name, index(getattr(self, field.name)))
         require(min(self.kernel, self.stride, self.dilation) >= 1, f"{self} has a size below 1")
         require(min(self.before, self.after) >= 0, f"{self} has negative padding")
+        limits.require_within(max(astuple(self)), limits.WIDTH, f"the largest size in {self}")
 
     @property
     def span(self) -> int:
         return (self.kernel - 1) * self.dilation + 1
 
+    def padded(self, size: int) -> int:
+        return self.before + size + self.after
+
     def outputs(self, size: int) -> int:
-        return (self.before + size + self.after - self.span) // self.stride + 1
+        return (self.padded(size) - self.span) // self.stride + 1
 
     def places(self, size: int) -> Integers:
         """What each output reads with each tap. Places outside the image are padding."""
@@ -67,6 +72,10 @@ class Axis:
         return (places >= 0) & (places < size)
 
 
+def _once(between: str, first: str, second: str) -> str:
+    return first if first == second else first + between + second
+
+
 @dataclass(frozen=True)
 class Window:
     rows: Axis
@@ -76,6 +85,29 @@ class Window:
     def covering(cls, image: Image) -> "Window":
         return cls(Axis(image.height), Axis(image.width))
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Window":
+        return cls(Axis(**fields["rows"]), Axis(**fields["columns"]))
+
+    def __str__(self) -> str:
+        """Such as "3x3, stride 2, padding 1". Rows come before columns, and 0+1 is one after."""
+        axes = self.rows, self.columns
+        options = {
+            "stride": ([str(axis.stride) for axis in axes], "1"),
+            "dilation": ([str(axis.dilation) for axis in axes], "1"),
+            "padding": ([_once("+", str(axis.before), str(axis.after)) for axis in axes], "0"),
+        }
+        words = (
+            f", {name} {_once(' by ', *pair)}"
+            for name, (pair, plain) in options.items()
+            if set(pair) != {plain}
+        )
+        return self.kernel + "".join(words)
+
+    @property
+    def kernel(self) -> str:
+        return f"{self.rows.kernel}x{self.columns.kernel}"
+
     @property
     def taps(self) -> int:
         return self.rows.kernel * self.columns.kernel
@@ -84,6 +116,14 @@ class Window:
         """The image that it makes."""
         made = Image(self.rows.outputs(image.height), self.columns.outputs(image.width), channels)
         require(min(made) >= 1, f"a window is larger than its image of {image}")
+        padded = self.rows.padded(image.height) * self.columns.padded(image.width) * image.channels
+        reads = max(made.height * self.rows.kernel, made.width * self.columns.kernel)
+        for amount, limit, what in (
+            (max(padded, made.size), limits.MAP_VALUES, "the number of values in a layer's image"),
+            (reads, limits.MAP_VALUES, "the number of a window's taps along an image"),
+            (made.size * self.taps, limits.PRODUCTS, "the number of a window's taps in an image"),
+        ):
+            limits.require_within(amount, limit, what, "use smaller images")
         return made
 
     def reads_padding(self, image: Image) -> bool:
@@ -110,6 +150,18 @@ class Pool:
     window: Window
     kind: Literal["max", "sum"] = "max"
     minima: NDArray[np.bool_] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind} pool {self.window}"
+
+    def to_dict(self) -> dict[str, Any]:
+        minima = None if self.minima is None else self.minima.tolist()
+        return {"window": asdict(self.window), "kind": self.kind, "minima": minima}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Pool":
+        minima = None if fields["minima"] is None else np.array(fields["minima"])
+        return cls(Window.from_dict(fields["window"]), fields["kind"], minima)
 
     def over(self, image: Image) -> Image:
         window, made = self.window, self.window.over(image, image.channels)

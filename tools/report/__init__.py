@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from xnorforge.base.outputs import marked_with, require_writable, write_outputs
 from xnorforge.boards.manifest import Build
+from xnorforge.model.description import layer_lines
 from xnorforge.model.native import fingerprint
 from xnorforge.tools.report.figures import pipeline, resources
 from xnorforge.tools.report.tradeoff import tradeoff
@@ -32,6 +33,7 @@ def write_report(build: Build, force: bool = False) -> None:
         facts=build.facts,
         board=build.board,
         network=build.network,
+        layers=layer_lines(build.network),
         design=design,
         model_hash=fingerprint(build.network).hex(),
         stages=pipeline(design),

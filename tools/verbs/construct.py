@@ -59,5 +59,6 @@ def run(args: argparse.Namespace) -> Outcome:
         "error_bound": bound,
     }
     accuracy = f"within {bound:.3g} of the table" if bound else "equal to the table"
-    shape = "-".join(map(str, network.widths))
-    return Outcome(facts, f"{bits}-bit output weights, {accuracy}\nwrote {args.out} ({shape})")
+    return Outcome(
+        facts, f"{bits}-bit output weights, {accuracy}\nwrote {args.out} ({network.shape})"
+    )

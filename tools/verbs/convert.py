@@ -22,11 +22,11 @@ def run(args: argparse.Namespace) -> Outcome:
     facts: dict[str, object] = {
         "out": str(args.out),
         "widths": network.widths,
+        "shape": network.shape,
         "synapses": network.synapses,
         "fingerprint": native.fingerprint(network).hex(),
     }
-    shape = "-".join(map(str, network.widths))
-    text = f"wrote {args.out}: {shape}, {network.synapses:,} synapses"
+    text = f"wrote {args.out}: {network.shape}, {network.synapses:,} synapses"
     outcome = with_agreement(Outcome(facts, text), args, data)
     native.save(network, args.out, force=args.force)
     return outcome

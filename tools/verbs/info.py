@@ -16,18 +16,19 @@ from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
-from xnorforge.model.levels import bit_width
-from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Network
+from xnorforge.model.description import (
+    describe_encoder,
+    describe_head,
+    describe_layers,
+    layer_lines,
+)
+from xnorforge.model.network import Network
 from xnorforge.tools.options.data import add_data_options
 from xnorforge.tools.options.model import add_model_options, load_network, with_agreement
 from xnorforge.tools.options.target import add_target_options, read_aims
 from xnorforge.tools.verbs import Outcome
 
 NAME_WIDTH = 21
-LAYER_LINE = (
-    "  {inputs:>7} to {neurons:<6} {weight_bits}-bit weights on {input_bits}-bit inputs, "
-    "giving {gives}"
-)
 COLUMNS = {
     "cycles_per_inference": "clocks",
     "clock_mhz": "MHz",
@@ -50,14 +51,15 @@ def run(args: argparse.Namespace) -> Outcome:
     network = load_network(args)
     facts: dict[str, object] = {
         "widths": network.widths,
+        "shape": network.shape,
         "synapses": network.synapses,
         "encoder": describe_encoder(network),
         "head": describe_head(network),
-        "layers": (layers := describe_layers(network)),
+        "layers": describe_layers(network),
     }
     lines = [
-        f"layers   {'-'.join(map(str, network.widths))}, {network.synapses:,} synapses",
-        *(LAYER_LINE.format(**layer) for layer in layers),
+        f"layers   {network.shape}, {network.synapses:,} synapses",
+        *(f"  {line}" for line in layer_lines(network)),
         f"encoder  {facts['encoder']}",
         f"head     {facts['head']}",
     ]
@@ -81,41 +83,6 @@ def run(args: argparse.Namespace) -> Outcome:
 def _line(name: str, cells: Mapping[str, str]) -> str:
     padded = (cells[key].rjust(max(7, len(title)) + 2) for key, title in COLUMNS.items())
     return name.ljust(NAME_WIDTH) + "".join(padded)
-
-
-def describe_layers(network: Network) -> list[dict[str, object]]:
-    """One for each matrix of weights. A class's scale counts as part of its weights."""
-    gives = [
-        f"{n} levels" if (n := layer.levels.count) > 2 else "signs" for layer in network.layers
-    ]
-    return [
-        {
-            "inputs": weights.shape[1],
-            "neurons": len(weights),
-            "weight_bits": bit_width(weights),
-            "input_bits": reads.bits,
-            "gives": outputs,
-        }
-        for weights, reads, outputs in zip(
-            network.scaled_matrices, network.input_levels, [*gives, "scores"], strict=False
-        )
-    ]
-
-
-def describe_encoder(network: Network) -> str:
-    encoder = network.encoder
-    if isinstance(encoder, CutEncoder):
-        cuts = encoder.cuts.shape[1]
-        code = "one bit each" if cuts == 1 else f"a thermometer of {cuts} cuts each"
-    else:
-        code = f"{'signed' if encoder.signed else 'unsigned'} {encoder.bits}-bit integers"
-    scale = "unknown" if network.input_scale is None else network.input_scale
-    return f"{encoder.features} features, {code}; scale {scale}, offset {network.input_offset}"
-
-
-def describe_head(network: Network) -> str:
-    kind = {BitsHead: "bits", ClassHead: "classes"}.get(type(network.head), "real values")
-    return f"{network.widths[-1]} {kind}"
 
 
 def _plan(network: Network, target: Target) -> Outline | CheckError:

@@ -84,4 +84,4 @@ def _report(trained: Trained, path: Path) -> Outcome:
         text += f"\n{bits}-bit output weights, whose rounding moves a value by at most {bound:.3g}"
     else:
         text = f"{trained.score:.2%} correct on {where}"
-    return Outcome(facts, f"{text}\nwrote {path} ({'-'.join(map(str, network.widths))})")
+    return Outcome(facts, f"{text}\nwrote {path} ({network.shape})")
