@@ -11,9 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
-from cocotb.triggers import Timer
+from cocotb.clock import Clock
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import First, Timer
 
 Beat = dict[str, int]
+# After so many clocks in which nothing moved, Python leaves the waiting to the simulator.
+WATCHED_CLOCKS = 8
 
 
 class Bench:
@@ -39,6 +43,16 @@ class Bench:
         self.drive(clock=1)
         await self.half_period
         self.drive(clock=0)
+
+    async def wait_for(self, roles: list[str], clocks: int) -> int:
+        """Tick until one of these outputs changes, for at most `clocks`. Gives how many it took."""
+        start, clock = get_sim_time("step"), Clock(self.pins["clock"], 2, "step", impl="gpi")
+        clock.start(start_high=False)
+        await First(Timer(2 * clocks, "step"), *(self.pins[role].value_change for role in roles))
+        clock.stop()
+        await self.half_period
+        self.drive(clock=0)
+        return int(get_sim_time("step") - start) // 2
 
     async def reset(self) -> None:
         self.drive(reset=self.stimulus["resetting"])
@@ -79,9 +93,14 @@ class Bench:
                 quiet = 0
             if offering and self.pins["i_ready"].value:
                 sent, offering, quiet = sent + 1, False, 0
-            if blocked and quiet == patience:
+            awaits_input = offering or sent == len(beats)
+            if WATCHED_CLOCKS < quiet < patience and awaits_input and (blocked or offered is None):
+                outputs = ["i_ready", "o_valid", *(held or ())]
+                quiet += await self.wait_for(outputs, patience - quiet + 1) - 1
+            else:
+                await self.tick()
+            if blocked and quiet >= patience:
                 blocked, quiet = False, 0
-            await self.tick()
             if "cut" in phase and sent == len(beats):
                 break
         return received

@@ -2,22 +2,27 @@
 
 import numpy as np
 
+from xnorforge.compiler.export.budget import Budget
 from xnorforge.compiler.ports import input_planes, lowest_code
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import CutEncoder, Integers, Network
+from xnorforge.model.pictures import telling_images
 
 RANDOM_SAMPLES = 2048
 # Enough that a neuron which is off by one changes some answer, even behind an argmax.
 EDGE_SAMPLES = 4096
 MOST_PER_NEURON = 64
+# Some tens of seconds in Verilator.
+IMAGES = Budget(fewest=8, most=1024, products=1 << 32, clocks=1 << 23)
 # Beyond any dot product, and far from overflow.
 FARTHEST_THRESHOLD = 1 << 50
 
 
-def make_codes(network: Network, seed: int = 0) -> Codes:
+def make_codes(network: Network, seed: int = 0, images: int = IMAGES.fewest) -> Codes:
     """The extremes, random codes, and codes on both sides of each first-layer threshold.
 
-    Those leave the later layers' sums spread over their thresholds too.
+    Those leave the later layers' sums spread over their thresholds too. An image meets each
+    threshold at many pixels, so a network of images gets that many made-up `images` instead.
     """
     random = np.random.default_rng(seed)
     lowest = lowest_code(network)
@@ -27,6 +32,8 @@ def make_codes(network: Network, seed: int = 0) -> Codes:
         return random.integers(lowest, highest + 1, (count, network.widths[0]), np.int32)
 
     extremes = np.full((2, network.widths[0]), [[lowest], [highest]], np.int32)
+    if network.image:
+        return np.concatenate([extremes, telling_images(network, images, seed)])
     if not network.layers:
         return np.concatenate([extremes, uniform(RANDOM_SAMPLES)])
 

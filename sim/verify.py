@@ -16,7 +16,7 @@ from xnorforge.model.network import Integers
 from xnorforge.sim.bulk import Run, run_samples
 from xnorforge.sim.netlist import netlist_sources
 from xnorforge.sim.simulator import Simulator
-from xnorforge.sim.stimulus import make_codes
+from xnorforge.sim.stimulus import IMAGES, make_codes
 from xnorforge.sim.stress import stress
 
 log = logging.getLogger(__name__)
@@ -77,12 +77,13 @@ def check(
 ) -> Verification:
     """The waveform is that of the handshake check, which starts with the first wrong sample."""
     design = simulator.design
-    codes = make_codes(design.network) if codes is None else codes
+    if codes is None:
+        codes = make_codes(design.network, images=IMAGES.samples(design))
     if not (samples := len(codes)):
         raise InputError("the data holds no samples")
     log.info("Simulating %s samples", f"{samples:,}")
     # A few samples go round again, so that there are enough to time.
-    enough = BATCHES_TO_TIME * design.batch
+    enough = BATCHES_TO_TIME * design.batch + 2 * design.outline.settling
     sent = codes if samples >= enough else codes[np.arange(enough) % samples]
     run = run_samples(simulator, sent)
     mismatches, first, wrong = compare(run.answers[:samples], evaluate(design.network, codes))

@@ -9,7 +9,7 @@ import numpy as np
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host.frames import RATE_MARGIN, WAIT, Request
 from xnorforge.boards.host.payloads import sample_bytes
-from xnorforge.compiler.ports import Bytes
+from xnorforge.compiler.ports import Bytes, PixelPorts
 from xnorforge.hw.link.format import Layout, Mode
 
 #: A frame is this many times as long as its overhead, which is mostly the wait for its report.
@@ -36,6 +36,11 @@ class Pace:
         return self.deployment.layout
 
     @property
+    def is_even(self) -> bool:
+        """A core holds only a few rows of an image, but takes pixels that come at its own pace."""
+        return isinstance(self.deployment.ports, PixelPorts)
+
+    @property
     def frame_bytes(self) -> int:
         return FRAME_PER_REPLY_BYTE * (self.layout.report_bytes + self.layout.answer_bytes)
 
@@ -59,13 +64,17 @@ class Pace:
         # the next sample begins, unless each sample finds the core idle.
         staggered = deployment.cycles_per_inference + sample_clocks / deployment.batch
         idle = math.ceil(deployment.latency_cycles / self.batch_clocks) * self.batch_clocks
-        for_core = 0 if self.has_flow_control else self.waits(min(staggered, idle) - sample_clocks)
+        needed = (
+            deployment.cycles_per_inference * RATE_MARGIN if self.is_even else min(staggered, idle)
+        )
+        for_core = 0 if self.has_flow_control else self.waits(needed - sample_clocks)
         for_answer = (self.layout.answer_bytes * RATE_MARGIN - size) / len(WAIT)
         return max(0, for_core, for_answer)
 
     def slower(self) -> "Pace | None":
         """None once every beat has all the time that a working core can need."""
-        if self.slack >= self.waits(MOST_BEATS_PER_BYTE * self.drain_clocks):
+        sharing = sample_bytes(self.deployment.ports) if self.is_even else 1
+        if self.slack >= self.waits(MOST_BEATS_PER_BYTE * self.drain_clocks / sharing):
             return None
         return replace(self, slack=2 * self.slack + 1)
 
@@ -75,7 +84,9 @@ class Pace:
         line_bytes = size + len(WAIT) * (gap + size * self.slack)
         count = math.ceil(self.frame_bytes / line_bytes)
         waits = np.full((count, size), self.slack)
-        waits[:, -1] += np.diff(np.ceil(gap * np.arange(count + 1))).astype(np.int64)
+        spaced = waits if self.is_even else waits[:, -1]
+        totals = np.ceil(gap * np.arange(spaced.size + 1) / (spaced.size // count))
+        spaced += np.diff(totals).astype(np.int64).reshape(spaced.shape)
 
         queued = (self.deployment.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
         if self.has_flow_control:

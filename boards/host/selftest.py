@@ -87,12 +87,15 @@ def checksum(answers: Integers, ports: Ports) -> int:
     return state
 
 
-def counted_cycles(counter: int, most: int) -> int | None:
-    """The number of steps that bring the cycle counter from all ones to this state."""
-    state = (1 << CYCLE_COUNTER.bit_length()) - 1
-    for cycles in range(most + 1):
+def counted_cycles(counter: int, most: int, expected: int = 0) -> int | None:
+    """The number of steps that bring the cycle counter from all ones to this state.
+
+    A very slow core takes it round, and then the number is the one nearest to `expected`.
+    """
+    state = period = (1 << CYCLE_COUNTER.bit_length()) - 1
+    for cycles in range(min(most, period) + 1):
         if state == counter:
-            return cycles
+            return cycles + period * max(0, round((expected - cycles) / period))
         state = advance(state, CYCLE_COUNTER)
     return None
 
@@ -101,12 +104,14 @@ def judge(report: Report, pace: Pace, clock_hz: float) -> SelfTest:
     network, ports = pace.deployment.network, pace.deployment.ports
     layout, finished = pace.layout, report.has(Status.TEST_FINISHED)
     answers = golden.evaluate(network, generated_codes(layout, ports))
+    expected = layout.timed_answers * pace.deployment.cycles_per_inference
+    cycles = counted_cycles(report.cycles, 2 * clocks_allowed(pace), expected) if finished else None
     return SelfTest(
         samples=len(answers),
         checksum=report.checksum if finished else None,
         expected_checksum=checksum(answers, ports),
         timed_samples=layout.timed_answers,
-        cycles=counted_cycles(report.cycles, 2 * clocks_allowed(pace)) if finished else None,
-        expected_cycles=layout.timed_answers * pace.deployment.cycles_per_inference,
+        cycles=cycles,
+        expected_cycles=expected,
         clock_hz=clock_hz,
     )

@@ -14,7 +14,7 @@ from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.core_folder import REPORT, CoreFolder
 from xnorforge.compiler.export.stock_cost import stock_estimate
 from xnorforge.compiler.export.templates import render
-from xnorforge.compiler.export.vectors import SAMPLES, testbench_vectors
+from xnorforge.compiler.export.vectors import TESTBENCH, testbench_vectors
 from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.families import ANY_DEVICE, FAMILIES
 from xnorforge.hw.axi.wrapper import WithAxiClock
@@ -89,7 +89,8 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
     if family:
         report |= {"board_verilog": f"{name}_{family}.v", **_board_size(core)}
         forms["board_verilog"] = family
-    more = {"samples": SAMPLES, "patience": core.patience, "image_file": image_file}
+    samples = TESTBENCH.samples(design)
+    more = {"samples": samples, "patience": core.patience, "image_file": image_file}
     files = {
         report["testbench"]: render("testbench.v", report, **more),
         report["fusesoc"]: render("fusesoc.core", report, vectors=vectors, family=family),

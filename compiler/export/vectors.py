@@ -5,18 +5,21 @@ from collections.abc import Iterable
 import numpy as np
 
 from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.budget import Budget
 from xnorforge.compiler.ports import Ports
 from xnorforge.model.golden import Codes, evaluate
 from xnorforge.model.network import Network
+from xnorforge.model.pictures import telling_images
 
-SAMPLES = 32
+# Icarus takes a minute or so for this.
+TESTBENCH = Budget(fewest=2, most=32, products=1 << 27, clocks=1 << 19)
 DRAWN_CODES = 1 << 19
 
 
 def testbench_vectors(core: AxiCore) -> tuple[list[int], list[int]]:
     """The beats in and the beats out, each with TLAST above its data."""
     ports, shape = core.ports, core.shape
-    codes = varied_codes(core.design.network, SAMPLES)
+    codes = varied_codes(core.design.network, TESTBENCH.samples(core.design))
     inputs = ([int.from_bytes(beat, "little") for beat in sample] for sample in ports.pack(codes))
     width = shape.gears_out.sink
     answers = (
@@ -28,6 +31,8 @@ def testbench_vectors(core: AxiCore) -> tuple[list[int], list[int]]:
 
 def varied_codes(network: Network, samples: int) -> Codes:
     """Random samples, sparse to dense, with as many different answers as a short search finds."""
+    if network.image:
+        return telling_images(network, samples)
     ports, random = Ports.of(network, 1), np.random.default_rng(0)
     count = max(samples, DRAWN_CODES // max(network.widths))
     bits = random.random((ports.planes, count, ports.codes)) < random.random((count, 1))
