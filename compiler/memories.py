@@ -12,6 +12,8 @@ from xnorforge.hw.tile import BLOCK, LOGIC, LUT_RAM, SPRAM
 DEEPEST_LOGIC_ROM = 64
 # A block that saves fewer cells than this is not worth the wires to it.
 LEAST_SAVING = 12
+# The bits of a ROM of up to this many rows are mostly copies of each other.
+FEW_ROWS = 4
 # Cells for each bit of a queue in logic: a register, and its share of the choice among them.
 QUEUE_BIT_CELLS = 1.8
 # Cells for each 4 bits by 16 rows of a RAM in LUTs.
@@ -77,7 +79,10 @@ def place_memories(family: Family, memories: Sequence[Memory], blocks: int) -> l
         elif kind == "queue":
             savings[number] = QUEUE_BIT_CELLS * depth
         elif kind == "rom" and may_be_logic(depth, memory.clocks):
-            savings[number] = rom_cells_per_bit(depth)
+            is_tiny = depth <= FEW_ROWS
+            savings[number] = (
+                rom_cells(memory, width) / width if is_tiny else rom_cells_per_bit(depth)
+            )
         else:
             blocks -= tiling.tiles * memory.copies
         tilings.append(tiling)

@@ -1,4 +1,4 @@
-"""Laying each engine's array out as the grid that it is.
+"""Laying each array out as the grid that it is.
 
 Then inputs and weights run in straight lines, and cross the chip evenly. Descent from a random
 start does not find that, and on a large, full chip its wires are too crowded to route.
@@ -14,7 +14,9 @@ from xnorforge.boards.flow.placement.floor import SLOTS, Floor, Kind
 from xnorforge.boards.flow.placement.rough import EASY_DENSITY, Points
 from xnorforge.hw.array import UNIT_NAME
 
-STAGE_NAME = re.compile(r"\bstage(\d+)\b")
+# A scanner has an array in each of its stations.
+STAGE_NAME = re.compile(r"\bstage(\d+)\b(?:\.station(\d+)\b)?")
+MOST_STATIONS = 1000
 
 
 def grids(floor: Floor, cells: Sequence[Cell], random: np.random.Generator) -> list[Points]:
@@ -46,9 +48,10 @@ def grids(floor: Floor, cells: Sequence[Cell], random: np.random.Generator) -> l
 
 
 def _unit_of(name: str) -> tuple[float, float, float]:
-    """The stage, the lane and the PE in a cell's name, or NaN for a cell of no array."""
+    """The array, the lane and the PE in a cell's name, or NaN for a cell of no array."""
     unit = UNIT_NAME.search(name)
     if unit is None:
         return np.nan, np.nan, np.nan
     stage = STAGE_NAME.search(name, endpos=unit.start())
-    return int(stage[1]) if stage else 0, int(unit[1]), int(unit[2])
+    number = int(stage[1]) * MOST_STATIONS + int(stage[2] or 0) if stage else 0
+    return number, int(unit[1]), int(unit[2])
