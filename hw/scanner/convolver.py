@@ -61,7 +61,7 @@ class Convolver(wiring.Component):
         """A step's entry in the table of terms, at the `TERM_LATENCY`."""
         layout = data.StructLayout(self.shape.term_fields)
         if "terms" not in self.memories:
-            return layout(Const(self.shape.array.adds_sums, layout.size))
+            return layout(Const(int(self.shape.array.adds_sums), layout.size))
         entry = self.memories["terms"].read(m, self.fabric, TERM_LATENCY, nest.indices["term"])
         return data.View(layout, entry)
 

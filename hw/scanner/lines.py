@@ -127,7 +127,7 @@ class LineBuffer:
         corner = self.nest.track(
             strides | {"wrap": sweep.source.pixels},
             sweep.ring_width,
-            READ_TIME - 1 + is_alone,
+            READ_TIME - 1 + int(is_alone),
             -sweep.before.row * pitch - sweep.before.column,
         )
         word = self.nest.track({"word": 1}, address_width(sweep.source.words), READ_TIME)

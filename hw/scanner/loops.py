@@ -38,7 +38,7 @@ class Nest:
             if count > 1:
                 lasts.append(self.lasts[name])
                 # The outer loops rest for two clocks at least, so their flags have one to meet in.
-                outer = delay_flag(m, Cat(lasts[1:]).all(), len(lasts) > 2)
+                outer = delay_flag(m, Cat(lasts[1:]).all(), int(len(lasts) > 2))
                 flag = Taps(m, named(m, running & lasts[0] & outer, f"ends_{name}"), 0)
             self.ends[name] = flag
         self.wraps = flag
