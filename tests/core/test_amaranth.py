@@ -48,10 +48,10 @@ CASES = {
         Plan("up5k", (Unrolled(layers=2),)),
         None,
     ),
-    # The third layer's activations take the place of the first's.
+    # Later layers' activations go round the end of the ring, and take the place of earlier ones.
     "ring": (
-        random_network((8, 8, 8, 8, 8, 8, 3)),
-        Plan("up5k", (Engine(layers=6, simd=4, pe=4),), low_latency=True),
+        random_network((8, *[21] * 6, 3), "values"),
+        Plan("up5k", (Engine(layers=7, simd=4, pe=2),), low_latency=True),
         None,
     ),
     # Three-bit weights with inverted rows, and layers with different numbers of thresholds.
@@ -61,7 +61,7 @@ CASES = {
         None,
     ),
     "joined levels": (
-        random_network((5, 4, 5, 3, 2), "values", weight_bits=2, levels=RELU),
+        random_network((5, 5, 5, 3, 2), "values", weight_bits=2, levels=RELU),
         Plan("up5k", (Engine(simd=4, pe=3, drain=2), Streamed(simd=2), Unrolled(layers=2))),
         None,
     ),
