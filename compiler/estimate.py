@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from xnorforge.compiler.cells import Tally, gearbox_cells
-from xnorforge.compiler.memories import memory_cells
+from xnorforge.compiler.memories import memory_cells, memory_registers
 from xnorforge.compiler.outline import Outline
 from xnorforge.hw.link.format import GENERATOR_TAPS
 
@@ -27,6 +27,14 @@ def estimate(outline: Outline) -> Estimate:
 
 def core_cells(outline: Outline) -> float:
     return corrected(tally(outline), outline.family.own_flow.factors)
+
+
+def spare_registers(outline: Outline) -> float:
+    """The registers beside the cells, in a family that has those, if its stages count them."""
+    in_stages = sum(stage.registers(outline.family) for stage in outline.stages)
+    if outline.family.register_cells or not in_stages:
+        return 0
+    return in_stages + sum(memory_registers(m.memory, m.tiling) for m in outline.memories)
 
 
 def corrected(counted: Tally, factors: Mapping[str, float]) -> float:

@@ -108,6 +108,16 @@ def memory_cells(memory: Memory, tiling: Tiling) -> float:
     return memory.copies * (rom_cells(memory, tiling.logic_width) + (tiling.banks - 1) * width)
 
 
+def memory_registers(memory: Memory, tiling: Tiling) -> float:
+    """Each tile's copy of the address, and a register after each step of a ROM in logic."""
+    steps = 1 + -(-memory.depth // LUT_ROWS)
+    in_logic = rom_cells(memory, tiling.logic_width) / rom_cells_per_bit(memory.depth) * steps
+    return (
+        memory.copies * (tiling.columns + len(tiling.logic_slices())) * tiling.address_width
+        + in_logic
+    )
+
+
 def rom_cells(memory: Memory, bits: int) -> float:
     """For so many of its bits in logic. A shallow ROM has only so many different columns."""
     kinds = 1 << min(memory.depth, memory.free_rows, LUT_ROWS)

@@ -8,7 +8,7 @@ from itertools import count
 from math import inf, prod
 
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.compiler.estimate import core_cells, link_cells
+from xnorforge.compiler.estimate import core_cells, link_cells, spare_registers
 from xnorforge.compiler.export.axi import axi_shape
 from xnorforge.compiler.export.stock_cost import converter_cells, stock_estimate
 from xnorforge.compiler.families import ANY_DEVICE
@@ -27,6 +27,8 @@ ESTIMATE_ERROR = 0.1
 # Buses that cross a chip of more cells than this get long, so their stage gets less of the chip:
 # a share that falls with this power of its size.
 LARGE_CHIP, REACH_POWER = 24_288, 0.22
+# The share of a chip's registers that can be placed and routed.
+MOST_REGISTERS = 0.9
 # A chip is this much longer one way than the other.
 ASPECT = 1.35
 # A stage routes well with this many wires one way, times the root of the chip's cells.
@@ -119,8 +121,9 @@ class _Search:
         cells = core_cells(design) + (link_cells(design) if target.device else 0)
         size = Size(design.cycles_per_inference, design.latency_cycles, cells, design.brams)
         room = self.room(stages, family.own_flow)
+        registers = spare_registers(design) / (self.cells * MOST_REGISTERS)
         if not target.stock:
-            return size, cells / min(room, self.most_cells)
+            return size, max(registers, cells / min(room, self.most_cells))
         ports = replace(self.ports, input_width=design.input_width)
         wrapper = axi_shape(design, ports, target.width)
         stock = stock_estimate(design, wrapper)
@@ -131,7 +134,7 @@ class _Search:
             cells + converter_cells(wrapper, family),
             stock.brams,
         )
-        return wrapped, max(share, cells / room)
+        return wrapped, max(share, registers, cells / room)
 
     def least_share(self, lineup: Lineup) -> float:
         return lineup.bound.luts / min(

@@ -149,6 +149,10 @@ class StageOutline(ABC):
     def cells(self, family: Family) -> Tally:
         """Without those of its memories."""
 
+    def registers(self, family: Family) -> float:
+        """Those that take no cell. Only a stage that may run out of them first need count them."""
+        return 0
+
     @abstractmethod
     def stock_counts(self, family: Family) -> StockCounts: ...
 

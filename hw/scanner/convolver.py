@@ -38,9 +38,9 @@ class Convolver(wiring.Component):
         m, shape = Module(), self.shape
         m.submodules.lines = control = Module()
         m.submodules.array = array = Array(shape.array, self.fabric)
-        lines = LineBuffer(control, shape.sweep, shape.pipelining, self.i, self.o)
+        lines = LineBuffer(control, shape, self.fabric, self.i, self.o)
         nest, term = lines.nest, self.read_term(control, lines.nest)
-        words = self.windows(m, nest, lines.read(self.memories["lines"], self.fabric))
+        words = self.windows(m, nest, lines.read(self.memories["lines"]))
         planes = self.choose_plane(m, words, term.plane)
         for x, taps in zip(array.x, shape.taps, strict=True):
             m.d.comb += x.eq(Cat(planes[tap] for tap in (*taps, None)))

@@ -5,15 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.fabric import Addition, Fabric
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import (
-    Pipelining,
-    Taps,
     address_width,
     delay,
     delay_flag,
@@ -21,7 +19,8 @@ from xnorforge.hw.pipeline import (
     wrapping_counter,
 )
 from xnorforge.hw.scanner.loops import Nest, flags_by_value
-from xnorforge.hw.scanner.sweep import READ_TIME, Raster, Sweep
+from xnorforge.hw.scanner.shapes import StationShape
+from xnorforge.hw.scanner.sweep import READ_TIME, Raster
 from xnorforge.hw.staircase import below
 from xnorforge.hw.tile import Write
 from xnorforge.hw.timers import select
@@ -48,20 +47,26 @@ class Read(NamedTuple):
 class LineBuffer:
     """Takes the feed `i`, and reserves room in the feed `o`. Its `nest` runs the sweep's loops."""
 
-    def __init__(self, m: Module, sweep: Sweep, pipelining: Pipelining, i: Any, o: Any) -> None:
-        self.m, self.sweep, self.pipelining = m, sweep, pipelining
-        running = Signal()
-        self.nest = Nest(m, {name: loop.turns for name, loop in sweep.loops.items()}, running)
+    def __init__(self, m: Module, shape: StationShape, fabric: Fabric, i: Any, o: Any) -> None:
+        self.m, self.sweep, self.pipelining, self.fabric = m, shape.sweep, shape.pipelining, fabric
+        # A register that starts at 1 can cost a LUT on each side. So the counts start at 0, which
+        # says "wait", and this flag adds their first values.
+        self.just_reset, running, sweep = Signal(init=1), Signal(), shape.sweep
+        m.d.sync += self.just_reset.eq(0)
+        self.nest = Nest(
+            m, {name: loop.turns for name, loop in sweep.loops.items()}, running, fabric
+        )
         self.write, completes = self._store(i)
         go, resting = Signal(), Signal()
         ends = self.nest.ends["group"][0]
         start = named(m, go & (~running | ends), "start")
         _, rested = wrapping_counter(m, sweep.spacing - 2, resting, "rest")
+        may_go = self._has_inputs(o.reserves, completes) & o.room & ~resting
         m.d.sync += [
             o.reserves.eq(start),
             running.eq(go | (running & ~ends)),
             resting.eq(start | (resting & ~rested)),
-            go.eq(self._has_inputs(o.reserves, completes) & o.room & ~resting & ~start),
+            go.eq(Mux(go, running & ~ends, may_go)),
         ]
         m.d.comb += i.room.eq(self._has_room(i.reserves, ends))
 
@@ -70,9 +75,9 @@ class LineBuffer:
         m, source, time = self.m, self.sweep.source, self.sweep.source.lead - 1
         counts = {"word": source.burst, "lane": source.lanes, "burst": source.words // source.burst}
         writing = Signal()
-        nest = Nest(m, counts, writing)
+        nest = Nest(m, counts, writing, self.fabric)
         m.d.sync += writing.eq(i.burst | (writing & ~nest.ends["lane"][0]))
-        last_word = Taps(m, nest.ends["word"][0] & nest.lasts["burst"], 0)
+        last_word = nest.ends["word"][0] & nest.lasts["burst"]
 
         pixel = nest.track({"lane": 1, "wrap": source.lanes}, self.sweep.ring_width, time)
         if source.is_in_order:
@@ -81,7 +86,7 @@ class LineBuffer:
             word = nest.track({"word": 1, "burst": source.burst}, address_width(source.words), time)
         data, real = i.data, source.channels - (source.words - 1) * source.word
         if real < source.word:
-            is_last = last_word[time]
+            is_last = delay(m, last_word, time)
             fill = filled(source, self.sweep.fill, source.word)
             data = Cat(
                 Mux(is_last, fill[n], bit) if n % source.word >= real else bit
@@ -89,7 +94,7 @@ class LineBuffer:
             )
         clocks = max(self.pipelining.wire_registers, real < source.word)
         port = Cat(pixel, word), data, nest.turns["word"][time]
-        return Write(*(delay(m, each, clocks, "write") for each in port)), last_word[1]
+        return Write(*(delay(m, each, clocks, "write") for each in port)), last_word
 
     def _changes(self, event: Value, totals: Sequence[int]) -> tuple[list[Value], list[int]]:
         """A flag for each amount by which the totals rise. An `event` sets that of its strip."""
@@ -99,45 +104,47 @@ class LineBuffer:
         return [delay_flag(self.m, event & flag) for flag in flags.values()], list(flags)
 
     def _has_inputs(self, started: Value, completes: Value) -> Value:
-        """`spare` counts the pixels that have arrived beyond those that the next strip needs."""
-        m, sweep = self.m, self.sweep
-        flags, rises = self._changes(started, [*sweep.needs, sweep.source.pixels + sweep.needs[0]])
-        width = max(1 << sweep.ring_width, *rises).bit_length() + 1
-        spare, change = Signal(signed(width), init=-sweep.needs[0]), Signal(width)
-        m.d.sync += change.eq(select(flags, [-rise for rise in rises], width))
-        m.d.sync += spare.eq(spare.as_unsigned() + change + completes)
-        return ~spare[-1]
+        """`lacking` counts the pixels that the next strip still needs, less one."""
+        m, needs = self.m, self.sweep.needs
+        flags, rises = self._changes(started, [*needs, self.sweep.source.pixels + needs[0]])
+        width = max(1 << self.sweep.ring_width, *rises).bit_length() + 1
+        lacking, change = Signal(width), Signal(width)
+        # The change is one too low, and a carry makes that up unless a pixel has arrived.
+        marks = [~(rise - 1) for rise in (*rises, needs[0] - 1)]
+        m.d.sync += change.eq(~select([*flags, self.just_reset], marks, width))
+        addition = Addition(lacking, change, delay_flag(m, ~completes), width)
+        m.d.sync += lacking.eq(*self.fabric.add(m, [addition]))
+        return lacking[-1]
 
     def _has_room(self, reserves: Value, ends: Value) -> Value:
+        """`excess` counts the pixels by which one more reservation would overfill, less one."""
         m, sweep, source = self.m, self.sweep, self.sweep.source
         flags, rises = self._changes(ends, [0, *sweep.frees])
-        width, taken = sweep.ring_width + 1, -source.reserved
-        credits = Signal(signed(width), init=(1 << sweep.ring_width) - source.margin)
-        both = select(flags, [rise + taken ^ taken for rise in rises], width) ^ taken % (1 << width)
-        change = Signal(width)
-        m.d.sync += change.eq(Mux(delay_flag(m, reserves), both, select(flags, rises, width)))
-        m.d.sync += credits.eq(credits + change)
-        return ~credits[-1]
+        flags.append(self.just_reset)
+        rises.append((1 << sweep.ring_width) - source.margin + 1)
+        width, taken = sweep.ring_width + 1, source.reserved
+        freed = select(flags, [-rise for rise in rises], width)
+        both = select(flags, [(taken - rise) ^ taken for rise in rises], width) ^ taken
+        excess, change = Signal(width), Signal(width)
+        m.d.sync += change.eq(Mux(delay_flag(m, reserves), both, freed)), excess.eq(excess + change)
+        return excess[-1]
 
-    def read(self, memory: TiledMemory, fabric: Fabric) -> list[Read]:
+    def read(self, memory: TiledMemory) -> list[Read]:
         """What each port gives, a memory's latency after the `READ_TIME`."""
         m, sweep, pitch = self.m, self.sweep, self.sweep.source.pitch
-        latency, is_alone = self.pipelining.read_latency, len(sweep.ports) == 1
+        latency, width = self.pipelining.read_latency, sweep.ring_width
+        first = sweep.before.row * pitch + sweep.before.column
+        offsets = [(row * pitch + column - first) % (1 << width) for row, column in sweep.ports]
         strides = {name: loop.rows * pitch + loop.columns for name, loop in sweep.loops.items()}
-        corner = self.nest.track(
-            strides | {"wrap": sweep.source.pixels},
-            sweep.ring_width,
-            READ_TIME - 1 + int(is_alone),
-            -sweep.before.row * pitch - sweep.before.column,
-        )
+        adding = int(any(offsets))
+        corner = self.nest.track(strides | {"wrap": sweep.source.pixels}, width, READ_TIME - adding)
         word = self.nest.track({"word": 1}, address_width(sweep.source.words), READ_TIME)
         write = self.write._replace(enables=self.write.enables.replicate(memory.tiling.columns))
         reads: list[Read] = []
-        for (row, column), is_padding in zip(sweep.ports, self._padding(), strict=True):
+        for offset, is_padding in zip(offsets, self._padding(), strict=True):
             m.submodules[f"port{len(reads)}"] = port = Module()
-            offset = (row * pitch + column) % (1 << sweep.ring_width)
-            pixel = delay(port, (corner + offset)[: len(corner)], not is_alone, "pixel")
-            data = replace(memory, write=write).read(port, fabric, latency, Cat(pixel, word))
+            pixel = delay(port, (corner + offset)[:width], adding, "pixel")
+            data = replace(memory, write=write).read(port, self.fabric, latency, Cat(pixel, word))
             reads.append(Read(data, delay(port, is_padding, latency * sweep.is_padded)))
         return reads
 

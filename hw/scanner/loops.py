@@ -10,7 +10,8 @@ from operator import xor
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from xnorforge.hw.pipeline import Taps, delay, delay_flag, named, wrapping_counter
+from xnorforge.hw.fabric import Fabric
+from xnorforge.hw.pipeline import Taps, delay, delay_flag, wrapping_counter
 from xnorforge.hw.staircase import below
 from xnorforge.hw.timers import any_of, select
 
@@ -25,7 +26,9 @@ class Nest:
     `ends[name]` for the last step of its last turn. `lasts[name]` is set throughout that turn.
     """
 
-    def __init__(self, m: Module, counts: Mapping[str, int], running: Value) -> None:
+    def __init__(
+        self, m: Module, counts: Mapping[str, int], running: Value, fabric: Fabric
+    ) -> None:
         self.m, self.counts, self.running = m, counts, running
         self.indices: dict[str, Value] = {}
         self.lasts: dict[str, Value] = {}
@@ -39,7 +42,9 @@ class Nest:
                 lasts.append(self.lasts[name])
                 # The outer loops rest for two clocks at least, so their flags have one to meet in.
                 outer = delay_flag(m, Cat(lasts[1:]).all(), int(len(lasts) > 2))
-                flag = Taps(m, named(m, running & lasts[0] & outer, f"ends_{name}"), 0)
+                # Left to synthesis, these would share logic, and be several LUTs deep.
+                ends = fabric.bitwise(m, lambda a, b, c: a & b & c, running, lasts[0], outer)
+                flag = Taps(m, ends, 0)
             self.ends[name] = flag
         self.wraps = flag
 
@@ -50,8 +55,8 @@ class Nest:
             return Const(1)
         return delay(self.m, ends | ~self.running, time + 1, f"opens_{name}")
 
-    def track(self, strides: Mapping[str, int], width: int, time: int, start: int = 0) -> Value:
-        """`start` plus each loop's index times its stride, in `width` bits.
+    def track(self, strides: Mapping[str, int], width: int, time: int) -> Value:
+        """The sum of each loop's index times its stride, in `width` bits.
 
         The stride of "wrap" is added each time that all the loops start again.
         """
@@ -63,10 +68,9 @@ class Nest:
                 before, jump = jump, (strides.get(name, 0) - wound) % (1 << width)
                 changes += [(flag, jump ^ before)] if jump != before else []
                 wound += (count - 1) * strides.get(name, 0)
-        start %= 1 << width
         if not changes:
-            return Const(start, width)
-        value = Signal(width, init=start, name="track")
+            return Const(0, width)
+        value = Signal(width, name="track")
         if len(changes) == 1:
             ((flag, jump),) = changes
             with m.If(flag[time]):

@@ -31,8 +31,8 @@ class Pooler(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, shape = Module(), self.shape
         source, planes, time = shape.sweep.source, shape.output.planes, shape.word_time
-        lines = LineBuffer(m, shape.sweep, shape.pipelining, self.i, self.o)
-        (read,), nest = lines.read(self.memories["lines"], self.fabric), lines.nest
+        lines = LineBuffer(m, shape, self.fabric, self.i, self.o)
+        (read,), nest = lines.read(self.memories["lines"]), lines.nest
         word, is_padding = (delay(m, each, planes > 1) for each in read)
         is_empty = nest.opens("down", time)
         if shape.sweep.is_padded:

@@ -20,6 +20,8 @@ LOOP_CELLS = 3
 RING_CELLS = 5
 # A pixel's place along one axis, and the flags that follow from it.
 PADDING_CELLS, BORDER_CELLS = 20, 60
+# For each cell of an array, and for each station's control.
+ARRAY_REGISTERS, STATION_REGISTERS = 1.15, 200
 
 
 def ring_estimate(image: Image, window: Window, parts: Cut) -> int:
@@ -74,6 +76,19 @@ def convolver_cells(folded: Folded, cycles: int, ring_width: int, family: Family
         "windows": windows,
         "stations": control,
     }
+
+
+def convolver_registers(folded: Folded, array_cells: float) -> float:
+    """Where a register takes no cell, a convolver has more of them than cells."""
+    fold, layer = folded.fold, folded.job.layer
+    operands = folded.simd * (fold.lanes + fold.pe * folded.spreads_weights)
+    words = len(folded.ports) + len(folded.taps.places) * (
+        folded.job.geometry.is_padded + 2 * fold.holds
+    )
+    outputs = 2 * fold.lanes * fold.burst * fold.word * layer.readout.thresholds.bit_length()
+    climbing = fold.lanes * fold.pe * (folded.column.width + 4) * (layer.readout.thresholds > 1)
+    inputs = words * folded.word_in * layer.input_planes
+    return ARRAY_REGISTERS * array_cells + operands + inputs + outputs + climbing
 
 
 def pooler_cells(pooling: Pooling, word: int, ring_width: int, family: Family) -> Tally:

@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 from xnorforge.compiler.geometry import Geometry
 from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.memories import FEW_ROWS
 from xnorforge.compiler.stages.arrays import column_for
 from xnorforge.compiler.stages.scanner.strips import Cut, cut
 from xnorforge.hw.array import Column
 from xnorforge.hw.drain import Drain
 from xnorforge.hw.scanner.sweep import Place
 from xnorforge.model.windows import Image, Window
+
+# So few lanes take their weights straight from the memory, with no register between.
+NEAR_LANES = 2
 
 
 class Fold(NamedTuple):
@@ -103,6 +107,11 @@ class Folded:
     @property
     def ports(self) -> tuple[Place, ...]:
         return self.taps.rows if self.fold.holds else self.taps.places
+
+    @property
+    def spreads_weights(self) -> bool:
+        """Whether they have far to go. A tiny ROM lies among its users."""
+        return self.fold.lanes > NEAR_LANES and self.rows > FEW_ROWS
 
     @property
     def can_hold(self) -> bool:

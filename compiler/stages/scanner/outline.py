@@ -10,7 +10,12 @@ from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import Memory, MemoryKind
-from xnorforge.compiler.stages.scanner.cost import convolver_cells, pooler_cells
+from xnorforge.compiler.stages.scanner.cost import (
+    STATION_REGISTERS,
+    convolver_cells,
+    convolver_registers,
+    pooler_cells,
+)
 from xnorforge.compiler.stages.scanner.folds import Fold, Folded, Job
 from xnorforge.compiler.stages.scanner.roms import convolver_roms, pooler_roms
 from xnorforge.compiler.stages.scanner.stations import Pooling, poolings, stations_of
@@ -114,6 +119,12 @@ class ScannerOutline(StageOutline):
             else:
                 total.update(convolver_cells(folded, folded.cut.cycles, ring_width, family))
         return dict(total)
+
+    def registers(self, family: Family) -> float:
+        total = float(STATION_REGISTERS * len(self.stations))
+        for folded in self.layers:
+            total += convolver_registers(folded, convolver_cells(folded, 1, 1, family)["array"])
+        return total
 
     def stock_counts(self, family: Family) -> StockCounts:
         arrays = [shape.array for shape in self.stations if isinstance(shape, ConvolverShape)]

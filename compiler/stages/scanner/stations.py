@@ -32,7 +32,7 @@ def stations_of(
 def array_of(folded: Folded, pipelining: Pipelining, bias_rows: tuple[int, ...] = ()) -> ArrayShape:
     lead, adds_sums = pipelining.wire_registers, folded.job.layer.format.has_sum
     sizes = folded.simd, folded.fold.lanes, (folded.column,) * folded.fold.pe
-    leads = max(lead, int(adds_sums)), lead
+    leads = max(lead, int(adds_sums)), lead * folded.spreads_weights
     return ArrayShape(*sizes, pipelining.rank_budget, *leads, adds_sums, bias_rows)
 
 
