@@ -74,6 +74,18 @@ def scaled(network: Network, data: Array) -> Reals:
 
 def code_blocks(network: Network, samples: Array) -> Iterator[Codes]:
     """Encode the result of `as_samples`, a block of rows at a time."""
+    return (in_raster_order(network, codes) for codes in _feature_codes(network, samples))
+
+
+def in_raster_order(network: Network, codes: Codes) -> Codes:
+    """From rows of codes in the order of the encoder's features, the same pixel by pixel."""
+    if not (network.image and network.channels_first):
+        return codes
+    pixels, cuts = network.image.pixels, network.encoder.width // network.encoder.features
+    return codes.reshape(len(codes), -1, pixels, cuts).swapaxes(1, 2).reshape(codes.shape)
+
+
+def _feature_codes(network: Network, samples: Array) -> Iterator[Codes]:
     encoder = network.encoder
     shortcut = _byte_shortcut(network) if samples.dtype == np.uint8 else None
     clipped = 0

@@ -195,6 +195,8 @@ class Network:
         require(not convolves[-1], "the last layer cannot be a convolution")
         require(convolves == sorted(convolves, reverse=True), "convolutions must come first")
         require(self.widths[0] == self.encoder.width, "the image does not match the encoder")
+        if self.image:
+            require(self.encoder.features % self.image.pixels == 0, "a feature is in two pixels")
         read = zip(self.matrices, self.windows, self.images, strict=False)
         for index, (matrix, window, image) in enumerate(read):
             takes, gets = matrix.shape[1], window.taps * image.channels if window else image.size
