@@ -89,7 +89,7 @@ class Window:
     def reads_padding(self, image: Image) -> bool:
         return not (self.rows.inside(image.height).all() and self.columns.inside(image.width).all())
 
-    def patches(self, images: NDArray[Any], fill: int) -> NDArray[Any]:
+    def patches(self, images: NDArray[Any], fill: float) -> NDArray[Any]:
         """From samples, rows, columns and channels, a view with the two taps before the last."""
         rows, columns = self.rows, self.columns
         padding = ((0, 0), (rows.before, rows.after), (columns.before, columns.after), (0, 0))

@@ -13,6 +13,7 @@ from xnorforge.model.folding.profile import Profile
 from xnorforge.model.folding.refusal import ONE_CHAIN, refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.sums import Sums
+from xnorforge.model.folding.totals import with_totals_joined
 from xnorforge.model.folding.turns import no_quantiser
 from xnorforge.model.folding.weights import require_whole_weights
 
@@ -23,9 +24,10 @@ USUAL_INPUT = 64
 def fold(source: Source, choices: Choices, find_range: Callable[[], InputRange | None]) -> Folded:
     """Fold `source`, or raise InputError with the layer that cannot be reproduced and why."""
     if not source.stages:
-        raise refusal("the model has no fully connected layer", ONE_CHAIN)
+        raise refusal("the model has no convolution and no fully connected layer", ONE_CHAIN)
     limits.require_layers_within([stage.weights.shape for stage in source.stages])
     with np.errstate(all="ignore"):
+        source = with_totals_joined(source)
         try:
             encoder, values = fold_inputs(source, find_range, choices.input_bits)
         except InputError:
@@ -33,7 +35,7 @@ def fold(source: Source, choices: Choices, find_range: Callable[[], InputRange |
             raise
         body = Body.start(source, choices, encoder, values)
         for stage, reader in zip(source.stages, source.stages[1:], strict=False):
-            body = body.with_layer(Sums.of(stage, body.values[-1]), reader)
+            body = body.with_layer(Sums.of(stage, body.next_inputs), reader)
     return fold_ending(body)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xnorforge.model.folding.source import Chain
+from xnorforge.model.folding.stage import Chain
 from xnorforge.model.network import Reals
 from xnorforge.model.reading import Array
 

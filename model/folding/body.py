@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from xnorforge.model.folding.refusal import refusal
-from xnorforge.model.folding.source import Source, Stage
+from xnorforge.model.folding.source import Source
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.thresholds import fold_layer
 from xnorforge.model.folding.ties import count_ties
@@ -29,7 +30,8 @@ class Choices:
 class Body:
     """`values` has an entry for the encoder and for each layer, and `sums` one for each layer.
 
-    `ties` counts the sums at which the source's rounding decides an output.
+    Values are by channel, and from before any total over the pixels. `ties` counts the sums at
+    which the source's rounding decides an output.
     """
 
     source: Source
@@ -51,6 +53,11 @@ class Body:
         if isinstance(self.encoder, IntegerEncoder) and self.encoder.rounding == "approximate":
             return self.encoder
         return None
+
+    @property
+    def next_inputs(self) -> Values:
+        """What the first stage that is not yet folded reads."""
+        return self.values[-1].read_by(self.source.stages[len(self.layers)])
 
     @property
     def gives_rounded_inputs(self) -> bool:

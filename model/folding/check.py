@@ -14,6 +14,7 @@ from xnorforge.model.folding.ending import Folded
 from xnorforge.model.folding.multiples import ROUNDING
 from xnorforge.model.folding.probes import Batch
 from xnorforge.model.folding.source import Trace
+from xnorforge.model.folding.stage import max_pooled
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.ties import tossed_at_zero
 from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, ValueHead
@@ -58,14 +59,15 @@ class _Difference(NamedTuple):
 
 def compare(folded: Folded, batches: Iterable[Batch]) -> Agreement:
     """Compare `folded.network` with its source."""
-    checker, rounder = Checker(folded), folded.rounder
+    checker, source, rounder = Checker(folded), folded.source, folded.rounder
     samples = agreeing = mismatches = class_ties = 0
     fault = tie = None
     is_exact = not (rounder or folded.head_bits)
     for features, codes in batches:
-        trace = forced = folded.source.trace(features)
+        trace = forced = source.trace(features)
         if rounder:
-            forced = folded.source.trace(rounder.origin + rounder.step * codes)
+            pixels = codes.reshape(len(codes), -1, source.stages[0].channels)
+            forced = source.trace(rounder.origin + rounder.step * source.features_of(pixels))
         answers = checker.answers(codes)
         agrees = ~checker.answers_differ(answers, trace)
         agreeing += int(agrees.sum())
@@ -136,43 +138,70 @@ class Checker:
         trace = self.folded.source.trace(features)
         changed = self.answers_differ(self.answers(codes), trace)
         if self.network.layers:
-            ours = self.run.staircases[0](self.run.products[0](codes))
-            changed &= (ours != self._codes(1, trace)).any(axis=1)
+            changed &= (self.run.steps[0](codes) != self._codes(1, trace)).any(axis=1)
         return changed
 
     def differences(self, codes: Array, trace: Trace) -> list[_Difference]:
         """One for the encoder and for each layer."""
-        inputs = self.values[0]
-        are_signs = isinstance(self.network.encoder, CutEncoder)
-        apart = abs(trace.values[0] - (inputs.of_codes(codes) if are_signs else inputs.of(codes)))
+        inputs, theirs = self.values[0], self.folded.source.pixels_of(trace.values[0])
+        are_signs, pixels = (
+            isinstance(self.network.encoder, CutEncoder),
+            codes.reshape(theirs.shape),
+        )
+        apart = abs(theirs - (inputs.of_codes(pixels) if are_signs else inputs.of(pixels)))
         allowed = abs(inputs.step) / 2 + 1e-5 * (abs(inputs.origin) + inputs.detour)
         never, on_levels = np.zeros((len(codes), 1), bool), np.ones((len(codes), 1), bool)
-        found = [_Difference("the encoder, input", never, ~(apart <= allowed))]
+        found = [_Difference("the encoder, input", never, _in_any_pixel(~(apart <= allowed)))]
         for index, sums in enumerate(self.sums):
-            dots = self.run.products[index](codes)
-            place, outputs = f"{sums.stage.name}, neuron", trace.values[index + 1]
+            dots, place = self.run.products[index](codes), f"{sums.stage.name}, neuron"
             if index == len(self.network.layers):
                 faults = self._head_faults(dots.astype(np.int64), trace)
                 return [*found, _Difference(place, never, faults & on_levels)]
-            values, codes = self.values[index + 1], self._codes(index + 1, trace)
-            allowed = LEVEL_TOLERANCE * values.largest
-            between = ~(abs(outputs - values.of_codes(codes)) <= allowed)
-            ours = self.run.staircases[index](dots)
-            wrong = differs = between | (ours != codes)
-            if differs.any():
-                dots = dots.astype(np.int64)
-                least, most = _bounds(sums, dots)
-                wrong = differs & ~(abs(outputs - values.of_codes(ours)) <= most - least + allowed)
-                if self.folded.body.choices.sign_of_zero is not None:
-                    differs = differs & ~between & ~tossed_at_zero(sums, dots)
-            found.append(_Difference(place, differs & ~wrong, wrong & on_levels))
+            tossed, wrong, between = map(_in_any_pixel, self._layer_faults(index, dots, trace))
+            found.append(_Difference(place, tossed, wrong & on_levels))
             # Rounding can put a Sign on 0, and later layers then have no levels to compare.
             on_levels = on_levels & ~between.any(axis=1, keepdims=True)
+            codes = self._codes(index + 1, trace)
         return found
+
+    def _layer_faults(self, index: int, dots: Array, trace: Trace) -> tuple[Array, Array, Array]:
+        """By sample, pixel and neuron: those of a `_Difference`, and outputs between levels."""
+        sums, values, outputs = (
+            self.sums[index],
+            self.values[index + 1],
+            self._map(index + 1, trace),
+        )
+        pools = [pool for pool in self.network.layers[index].pools if pool.kind == "max"]
+
+        def pooled(maps: Array, as_levels: bool = False) -> Array:
+            for pool in pools:
+                signs = np.where(pool.minima, -1, 1) if as_levels and pool.minima is not None else 1
+                maps = max_pooled(maps * signs, pool.window) * signs
+            return maps.reshape(outputs.shape)
+
+        codes, allowed = values.nearest_codes(outputs), LEVEL_TOLERANCE * values.largest
+        between = ~(abs(outputs - values.of_codes(codes)) <= allowed)
+        ours = pooled(self.run.staircases[index](dots), as_levels=True)
+        wrong = differs = between | (ours != codes)
+        if differs.any():
+            dots = dots.astype(np.int64)
+            least, most = _bounds(sums, dots)
+            allowed = allowed + pooled(most - least)
+            wrong = differs & ~(abs(outputs - values.of_codes(ours)) <= allowed)
+            if self.folded.body.choices.sign_of_zero is not None:
+                differs = differs & ~between & (pooled(tossed_at_zero(sums, dots)) == 0)
+        return differs & ~wrong, wrong, between
+
+    def _map(self, index: int, trace: Trace) -> Array:
+        """The outputs of the layer before matrix `index`, by sample, pixel and neuron."""
+        outputs = trace.values[index]
+        return outputs.reshape(len(outputs), -1, len(self.values[index].step))
 
     def _codes(self, index: int, trace: Trace) -> Array:
         """The levels that matrix `index` reads in the source."""
-        return self.values[index].nearest_codes(trace.values[index])
+        codes = self.values[index].nearest_codes(self._map(index, trace))
+        is_total = index < len(self.sums) and self.sums[index].stage.total
+        return np.asarray(codes.sum(axis=1) if is_total else codes.reshape(len(codes), -1))
 
     def _slack(self, sums: Sums) -> float:
         """Scores that lie this close are equal but for rounding."""
@@ -191,6 +220,10 @@ class Checker:
         least, most = _bounds(self.sums[-1], dots)
         allowed = SCORE_TOLERANCE * self.size + (most - least)
         return np.asarray(~(abs(scores - trace.values[-1]) <= allowed))
+
+
+def _in_any_pixel(flags: Array) -> Array:
+    return np.asarray(flags.any(axis=1))
 
 
 def _loses(classes: Array, trace: Trace, slack: float) -> Array:

@@ -46,7 +46,7 @@ class Folded:
 @np.errstate(all="ignore")
 def fold_ending(hidden: Body, bits: int | None = None) -> Folded:
     """The last weights are rounded to `bits`, or as finely as can be if they are floats."""
-    source, inputs = hidden.source, hidden.values[-1]
+    source, inputs = hidden.source, hidden.next_inputs
     stage = source.stages[-1]
     if bits or whole_weights(stage, inputs.step) is None:
         bits = min(bits or finest_bits(inputs), finest_bits(inputs))
@@ -55,7 +55,14 @@ def fold_ending(hidden: Body, bits: int | None = None) -> Folded:
     kind = hidden.choices.head or _natural_head(source, profile)
 
     def folded(body: Body, head: Head, *last: Sums) -> Folded:
-        network = Network(body.encoder, body.layers, head, input_shape=source.input_shape)
+        network = Network(
+            body.encoder,
+            body.layers,
+            head,
+            input_shape=source.input_shape,
+            image=source.stages[0].image,
+            channels_first=source.channels_first,
+        )
         return Folded(network, hidden, body, (*body.sums, *last), bits)
 
     body = hidden
@@ -72,7 +79,7 @@ def fold_ending(hidden: Body, bits: int | None = None) -> Folded:
         # Quantised scores are one more layer, whose levels the head reads as they are.
         body = replace(body, source=source.with_identity_stage())
         body = body.with_layer(sums, body.source.stages[-1], bool(bits))
-        sums = Sums.of(body.source.stages[-1], body.values[-1])
+        sums = Sums.of(body.source.stages[-1], body.next_inputs)
     require_varying(stage.name, np.ptp(sums.activate(sums.dots(sums.spread(3))), axis=0) != 0)
     if kind == "scores":
         return folded(body, fold_scores(sums), sums)

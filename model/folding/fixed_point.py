@@ -4,7 +4,7 @@ import numpy as np
 
 from xnorforge.model import limits
 from xnorforge.model.folding.heads import require_line
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.values import Values
 from xnorforge.model.network import ClassHead, Reals, largest_sums

@@ -3,7 +3,8 @@
 import numpy as np
 
 from xnorforge.model.folding.multiples import ALIKE, ROUNDING, as_multiples
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.padding import padded_outputs, uneven_padding
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.turns import no_quantiser
 from xnorforge.model.folding.values import Values
 from xnorforge.model.folding.weights import weight_bits
@@ -21,6 +22,10 @@ def cheapest_values(stage: Stage, outputs: Reals, reader: Stage | None) -> Value
     own = as_multiples(rises, ALIKE * size / np.where(spans, spans, np.inf))
     if not own.found.all():
         raise no_quantiser(stage, int(own.found.argmin()))
+    if reader and reader.padding is not None and spans.any():
+        if not (choices := padded_outputs(outputs, reader.padding)):
+            raise uneven_padding(reader)
+        return _cheapest(choices, reader)
     separate = _with_steps(outputs, own.unit)
     tolerance = ALIKE * size[spans > 0].max(initial=0) / (spans.max() or 1)
     shared = as_multiples(rises.reshape(1, -1), tolerance)
@@ -28,9 +33,11 @@ def cheapest_values(stage: Stage, outputs: Reals, reader: Stage | None) -> Value
     if signs_will_do or not shared.found[0]:
         return separate
     common = _with_steps(outputs, np.where(spans, shared.unit, 0))
-    if reader is None:
-        return common
-    return min(common, separate, key=lambda v: v.levels.bits * weight_bits(reader, v.step))
+    return _cheapest([common, separate], reader) if reader else common
+
+
+def _cheapest(choices: list[Values], reader: Stage) -> Values:
+    return min(choices, key=lambda values: values.levels.bits * weight_bits(reader, values.step))
 
 
 def _with_steps(outputs: Reals, step: Reals) -> Values:

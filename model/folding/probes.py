@@ -13,7 +13,7 @@ from xnorforge.model.reading import Array
 
 PROBES = 512
 FEWEST_PROBES = 16
-PROBE_VALUES = 1 << 20
+PROBE_VALUES, PROBE_SYNAPSES = 1 << 20, 1 << 32
 
 
 class Batch(NamedTuple):
@@ -37,7 +37,9 @@ def probes(folded: Folded) -> Iterator[Batch]:
     """Seeded random features that reach every code."""
     network, rng = folded.network, np.random.default_rng(0)
     encoder = network.encoder
-    count = min(PROBES, max(FEWEST_PROBES, PROBE_VALUES // encoder.features))
+    affordable = min(PROBE_VALUES // encoder.features, PROBE_SYNAPSES // network.synapses)
+    count = min(PROBES, max(FEWEST_PROBES, affordable))
+    live = folded.body.values[0].live[folded.source.feature_channels]
     # Each sample has its own density, so that sums spread far beyond their usual range.
     densities = rng.beta(2, 2, (count, 1))
     for rows in pieces(count, max(network.widths)):
@@ -50,5 +52,5 @@ def probes(folded: Folded) -> Iterator[Batch]:
         else:
             fractions = rng.random(shape) ** (1 / density - 1)
             codes = encoder.lowest + np.rint(fractions * (encoder.highest - encoder.lowest))
-            features = encoder.origin + encoder.step * codes * folded.sums[0].inputs.live
+            features = encoder.origin + encoder.step * codes * live
         yield from encoded(network, features)

@@ -9,7 +9,7 @@ import numpy as np
 
 from xnorforge.model.folding.bisection import crossings
 from xnorforge.model.folding.multiples import ALIKE
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.network import Reals
 from xnorforge.model.reading import Array
 

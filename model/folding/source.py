@@ -1,51 +1,24 @@
 """`Source`: a float network as any importer reads it, before folding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from xnorforge.model.folding.stage import Chain, Stage, in_turn
 from xnorforge.model.levels import Levels
 from xnorforge.model.reading import Array
 
-# Maps rows of channels to rows of channels, each element by itself, in the source's own arithmetic.
-Chain = Callable[[Array], Array]
 Ending = Literal["open", "class", "last class", "sigmoid"]
-
-
-def in_turn(steps: Sequence[Chain]) -> Chain:
-    def chain(values: Array) -> Array:
-        for step in steps:
-            values = step(values)
-        return values
-
-    return chain
-
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """`chain(weights @ x)`, where the chain is all that follows: bias, batch norm, activation.
-
-    The sums reach the chain in the type of `weights`. Runtimes do not agree on the last bit of a
-    batch norm, so a chain that has one is not `reproducible` to that bit.
-    """
-
-    name: str
-    weights: Array
-    chain: Chain
-    reproducible: bool = True
-
-    def activate(self, sums: Array) -> Array:
-        # A cast alone would take a sum that is a hair short of a whole number to the one below.
-        sums = sums if self.weights.dtype.kind == "f" else np.rint(sums)
-        with np.errstate(all="ignore"):
-            return np.asarray(self.chain(sums.astype(self.weights.dtype)), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """What a source computes: the prelude's output, then each stage's, and its class if any."""
+    """What a source computes: the prelude's output, then each stage's, and its class if any.
+
+    Each has a flat row for a sample: in the order of the features, and then in raster order.
+    """
 
     values: list[Array]
     classes: Array | None = None
@@ -59,6 +32,9 @@ class Source:
     last index on a tie), or a sigmoid. `reference` evaluates the file by other means than the
     chains, where the format has such. `declared_inputs` are the only values that a feature takes,
     if the file says so.
+
+    Before a convolution the prelude takes rows of channels, as it treats all pixels alike. The
+    features are then in raster order, or else `channels_first`.
     """
 
     input_shape: tuple[int, ...]
@@ -68,6 +44,7 @@ class Source:
     input_type: np.dtype[Any] = field(default_factory=lambda: np.dtype(np.float32))
     reference: Callable[[Array], Trace] | None = None
     declared_inputs: Levels | None = None
+    channels_first: bool = False
 
     @property
     def whole_inputs(self) -> Levels | None:
@@ -75,6 +52,24 @@ class Source:
         if self.declared_inputs or self.input_type.kind not in "iu" or self.input_type.itemsize > 2:
             return self.declared_inputs
         return Levels(np.iinfo(self.input_type).min, 1, 1 << 8 * self.input_type.itemsize)
+
+    def pixels_of(self, features: Array) -> Array:
+        """From rows of features, an array by sample, pixel and channel."""
+        rows, channels = len(features), self.stages[0].channels
+        if self.channels_first:
+            return features.reshape(rows, channels, -1).swapaxes(1, 2)
+        return features.reshape(rows, -1, channels)
+
+    def features_of(self, pixels: Array) -> Array:
+        """The reverse of `pixels_of`."""
+        return (pixels.swapaxes(1, 2) if self.channels_first else pixels).reshape(len(pixels), -1)
+
+    @property
+    def feature_channels(self) -> Array:
+        """The channel that each feature belongs to."""
+        first = self.stages[0]
+        shape = 1, first.image.pixels if first.image else 1, first.channels
+        return np.asarray(self.features_of(np.broadcast_to(np.arange(first.channels), shape))[0])
 
     def cast(self, features: Array) -> Array:
         if self.input_type.kind in "iu":
@@ -91,10 +86,21 @@ class Source:
         if self.reference:
             with np.errstate(all="ignore"):
                 return self.reference(self.cast(features))
-        values = [self.prepare(features)]
+        x = self.prepare(self.pixels_of(features))
+        values = [self.features_of(x)]
         for stage in self.stages:
-            values.append(stage.activate(values[-1].astype(stage.weights.dtype) @ stage.weights.T))
+            values.append(x := stage.outputs(x.reshape(len(x), -1)))
         return Trace(values)
+
+    def joined(self, index: int, stage: Stage) -> "Source":
+        """With `stage` in place of both stage `index` and the one before it."""
+
+        def reference(features: Array) -> Trace:
+            trace = self.trace(features)
+            return replace(trace, values=trace.values[:index] + trace.values[index + 1 :])
+
+        stages = (*self.stages[: index - 1], stage, *self.stages[index + 1 :])
+        return replace(self, stages=stages, reference=reference)
 
     def followed_by(self, step: Chain) -> "Source":
         """With one more step at the end of the last chain."""

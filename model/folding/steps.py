@@ -7,7 +7,7 @@ from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.bisection import crossings
 from xnorforge.model.folding.multiples import ALIKE
 from xnorforge.model.folding.refusal import refusal
-from xnorforge.model.folding.source import Chain
+from xnorforge.model.folding.stage import Chain
 from xnorforge.model.folding.values import Values
 from xnorforge.model.network import CutEncoder, Encoder, IntegerEncoder, Levels, Reals
 from xnorforge.model.reading import Array

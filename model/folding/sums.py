@@ -7,7 +7,7 @@ import numpy as np
 
 from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.multiples import ALIKE, snapped
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.values import Values
 from xnorforge.model.folding.weights import float_weights, whole_weights, without_needless_zeros
 from xnorforge.model.network import SIGNS, Integers, Reals, Weights, narrowed

@@ -1,9 +1,12 @@
 """A layer's thresholds, from its neurons' turns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xnorforge.model.folding.output_levels import cheapest_values
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.pools import fold_pools
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.ties import tossed_at_zero
 from xnorforge.model.folding.turns import Turns, find_turns, require_quantiser
@@ -22,7 +25,9 @@ def fold_layer(
     sums, turns, outputs = _rising_outputs(sums)
     require_quantiser(sums, turns)
     values = cheapest_values(sums.stage, outputs, reader)
-    return _layer(sums, turns, outputs, values, sign_of_zero), sums, values
+    layer = _layer(sums, turns, outputs, values, sign_of_zero)
+    window, pools = sums.stage.window, fold_pools(sums, reader)
+    return replace(layer, window=window, fill=sums.inputs.fill, pools=pools), sums, values
 
 
 def fold_onto_levels(sums: Sums, levels: Levels) -> Layer:

@@ -67,7 +67,7 @@ def _are_often_met(counts: Array, sums: Sums, layer: Layer) -> bool:
     """For random inputs, and as if each tie lay where the sums are densest."""
     squares = np.square(sums.weights, dtype=np.float64).sum(axis=1)
     deviation = np.sqrt(squares * (sums.inputs.levels.count**2 - 1) / 12)
-    met = (counts / (np.sqrt(2 * np.pi) * deviation).clip(1)).sum()
+    met = (counts / (np.sqrt(2 * np.pi) * deviation).clip(1)).sum() * sums.stage.positions
     return bool(met / (layer.levels.count - 1) > OFTEN)
 
 

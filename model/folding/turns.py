@@ -10,7 +10,7 @@ from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.multiples import ALIKE
 from xnorforge.model.folding.profile import Profile
 from xnorforge.model.folding.refusal import CHECK_TRAINING, CHOOSE_ZERO, refusal
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.network import Integers
 from xnorforge.model.reading import Array

@@ -6,7 +6,7 @@ from xnorforge.base.errors import InputError
 from xnorforge.model.blocks import pieces
 from xnorforge.model.folding.multiples import as_multiples
 from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.values import Values
 from xnorforge.model.levels import bit_width
 from xnorforge.model.network import Reals, Weights, narrowed
@@ -14,6 +14,8 @@ from xnorforge.model.network import Reals, Weights, narrowed
 
 def whole_weights(stage: Stage, steps: Reals) -> tuple[Weights, Reals] | None:
     """`weights * steps` as integers of up to 8 bits and their units, or None if they are floats."""
+    if stage.image:
+        steps = np.resize(steps, stage.weights.shape[1])
     if stage.weights.shape[1] != len(steps):
         raise refusal(
             f"{stage.name} takes {stage.weights.shape[1]} inputs but gets {len(steps)}",
@@ -34,25 +36,27 @@ def weight_bits(stage: Stage, steps: Reals) -> float:
     found = whole_weights(stage, steps)
     if found is None:
         return np.inf
-    used = found[0][found[1] != 0][:, steps != 0]
+    used = found[0][found[1] != 0][:, np.resize(steps != 0, stage.weights.shape[1])]
     return bit_width(used) if used.size else 1
 
 
 def without_needless_zeros(weights: Weights, unit: Reals, stage: Stage, inputs: Values) -> Weights:
     """A weight that has no effect is 0, unless all others are odd, as 0 would then cost a bit."""
     unused = (unit == 0)[:, None] | ~inputs.live
-    if not unused.any() or not (unused | (weights % 2 == 1)).all():
+    # A total can be ignored though it varies.
+    if stage.total or not unused.any() or not (unused | (weights % 2 == 1)).all():
         return weights
     signs = np.where(stage.weights * (inputs.origin * inputs.stuck * ~inputs.live) < 0, -1, 1)
     return np.where(unused, signs.astype(weights.dtype), weights)
 
 
 def input_sizes(stage: Stage, prefer_equal: bool) -> Reals:
-    """The scale that the weights give each input, relative to the largest.
+    """The scale that the weights give each channel, relative to the largest.
 
-    That is 1 for all, unless dividing out each column's largest weight leaves fewer bits.
+    That is 1 for all, unless dividing out each channel's largest weight leaves fewer bits.
     """
-    ends = np.stack([stage.weights.min(axis=0), stage.weights.max(axis=0)])
+    columns = stage.weights.reshape(-1, stage.channels)
+    ends = np.stack([columns.min(axis=0), columns.max(axis=0)])
     sizes = abs(ends.astype(np.float64)).max(axis=0)
     equal = np.ones(len(sizes))
     sizes = np.where(sizes, sizes / sizes.max(), 1)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from xnorforge.model import limits
 from xnorforge.model.folding.refusal import refusal
-from xnorforge.model.folding.source import Chain, Source, Stage, in_turn
+from xnorforge.model.folding.source import Source
+from xnorforge.model.folding.stage import Chain, Stage, in_turn
 from xnorforge.model.importers.decisions import BatchNorm as BatchNorm
 from xnorforge.model.importers.decisions import Decision, decision_steps, vector
 from xnorforge.model.importers.decisions import Popcount as Popcount

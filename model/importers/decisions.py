@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from xnorforge.model import limits
 from xnorforge.model.folding.multiples import ALIKE, snapped
 from xnorforge.model.folding.refusal import CHECK_TRAINING, refusal
-from xnorforge.model.folding.source import Chain
+from xnorforge.model.folding.stage import Chain
 from xnorforge.model.reading import Array
 
 

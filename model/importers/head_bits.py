@@ -56,7 +56,7 @@ def _last_inputs(folded: Folded, options: ImportOptions) -> Iterator[Array]:
         yield from map(run.layers, code_blocks(network, samples))
         rows = len(samples)
     if rows < FEWEST_ROWS:
-        values, rng = hidden.values[-1], np.random.default_rng(0)
+        values, rng = hidden.next_inputs, np.random.default_rng(0)
         width, levels = len(values.step), values.levels
         integers = isinstance(network.encoder, IntegerEncoder) and not hidden.layers
         for piece in pieces(min(PROBES, PROBE_VALUES // width), width):

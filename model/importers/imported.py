@@ -101,9 +101,10 @@ def _require_harmless_rounding(
 
 
 def _scales_itself(folded: Folded) -> bool:
-    encoder, inputs = folded.network.encoder, folded.sums[0].inputs
+    encoder, inputs = folded.network.encoder, folded.body.values[0]
     if folded.source.input_type.kind in "iu":
         return True
     if not isinstance(encoder, IntegerEncoder) or encoder.cuts is not None:
         return False
-    return bool(np.median(abs(inputs.step / encoder.step)[inputs.live]) <= PIXEL_GAIN)
+    gains = abs(inputs.step[folded.source.feature_channels] / encoder.step)
+    return bool(np.median(gains[gains != 0]) <= PIXEL_GAIN)

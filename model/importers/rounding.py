@@ -6,7 +6,7 @@ import numpy as np
 
 from xnorforge.model import golden
 from xnorforge.model.blocks import pieces
-from xnorforge.model.encoding import scaled
+from xnorforge.model.encoding import in_raster_order, scaled
 from xnorforge.model.folding.check import Checker
 from xnorforge.model.folding.ending import Folded
 from xnorforge.model.folding.refusal import refusal
@@ -73,7 +73,12 @@ def _rounded(network: Network, rows: Array) -> Iterator[tuple[int, Array, Array,
         features = scaled(network, rows[piece])
         nearest = np.rint((features - encoder.origin) / encoder.step)
         codes = nearest.clip(encoder.lowest, encoder.highest)
-        yield piece.start, features, codes.astype(np.int32), codes != nearest
+        yield (
+            piece.start,
+            features,
+            in_raster_order(network, codes.astype(np.int32)),
+            codes != nearest,
+        )
 
 
 def _range_flag(rows: Array) -> str:

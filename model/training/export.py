@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from xnorforge.model.folding.source import Stage
+from xnorforge.model.folding.stage import Stage
 from xnorforge.model.folding.sums import Sums
 from xnorforge.model.folding.thresholds import fold_onto_levels
 from xnorforge.model.folding.values import Values

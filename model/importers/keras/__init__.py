@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from xnorforge.model.folding.refusal import USE_SUPPORTED, at, refusal
+from xnorforge.model.folding.refusal import at
 from xnorforge.model.folding.source import Ending, Source, Trace
-from xnorforge.model.importers.flow import Stages, by_channel, combine
+from xnorforge.model.importers.flow import Layout
 from xnorforge.model.importers.keras.architecture import Architecture
 from xnorforge.model.importers.keras.files import open_model
-from xnorforge.model.importers.keras.layers import Apply, Move, Multiply, Step, layer_steps
+from xnorforge.model.importers.keras.layers import layer_steps
+from xnorforge.model.importers.keras.steps import Apply, Step
+from xnorforge.model.importers.stages import Stages
 from xnorforge.model.reading import Array
 
 ENDINGS: dict[str, Ending] = {"softmax": "class", "log_softmax": "class", "sigmoid": "sigmoid"}
@@ -30,42 +32,40 @@ def read_keras(path: Path, kind: str, weights: Path | str | None) -> Source:
     if ending != "open":
         steps.pop()
     with np.errstate(all="ignore"):
-        found = _follow(steps, model)
-    reference = partial(_evaluate, [step for _, step in steps], model.input_shape)
-    stages = tuple(found.stages)
-    return Source(model.input_shape, found.prelude, stages, ending, model.input_type, reference)
+        found, taps = _follow(steps, model)
+    return Source(
+        model.input_shape,
+        found.prelude,
+        tuple(found.stages),
+        ending,
+        model.input_type,
+        partial(_evaluate, [step for _, step in steps], taps, model.input_shape),
+        channels_first=found.channels_first,
+    )
 
 
-def _follow(steps: Sequence[tuple[str, Step]], model: Architecture) -> Stages:
-    found = Stages((1, *model.input_shape), 1, model.input_type)
+def _follow(
+    steps: Sequence[tuple[str, Step]], model: Architecture
+) -> tuple[Stages, dict[int, Layout]]:
+    """The stages, and for each step that begins one, the layout of its input."""
+    found, taps = Stages((1, *model.input_shape), 1, model.input_type), {}
     flow = found.start
-    for name, step in steps:
+    for index, (name, step) in enumerate(steps):
         with at(name):
-            if isinstance(step, Multiply):
-                flow = found.multiply(name, flow, step.kernel.T)
-            elif isinstance(step, Move):
-                flow = flow.moved(step.function(flow.places))
-            elif step.name.endswith("softmax"):
-                raise refusal("a softmax can only come last", USE_SUPPORTED)
-            else:
-                flow = combine(step.function, [flow, *step.operands(flow.places.shape)])
-                found.has_batch_norm |= step.name == "batch norm"
+            read, flow = flow, step.follow(found, name, flow)
+        if flow.segment is not read.segment:
+            taps[index] = read.layout
     found.finish(flow)
-    return found
+    return found, taps
 
 
-def _evaluate(steps: Sequence[Step], shape: tuple[int, ...], features: Array) -> Trace:
+def _evaluate(
+    steps: Sequence[Step], taps: dict[int, Layout], shape: tuple[int, ...], features: Array
+) -> Trace:
     """Run the layers on whole tensors, as Keras does."""
-    x = features.reshape(-1, *shape)
-    order = np.arange(features.shape[1]).reshape(1, *shape)
-    values, width = [], order.size
-    for step in steps:
-        if isinstance(step, Multiply):
-            values.append(by_channel(x, order.ravel(), width))
-            x, width = x @ step.kernel, step.kernel.shape[1]
-            order = np.arange(width).reshape(x[:1].shape)
-        elif isinstance(step, Move):
-            x, order = step.function(x), step.function(order)
-        else:
-            x = step.function(x, *step.operands(x.shape))
-    return Trace([*values, by_channel(x, order.ravel(), width)])
+    x, values = features.reshape(-1, *shape), []
+    for index, step in enumerate(steps):
+        if index in taps:
+            values.append(taps[index].rows(x))
+        x = step.run(x)
+    return Trace([*values, x.reshape(len(x), -1).astype(np.float64)])

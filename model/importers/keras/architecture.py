@@ -85,7 +85,7 @@ def _require_chain(entries: list[dict[str, Any]], outputs: Any) -> None:
         if sources != names[:index][-1:]:
             raise refusal(
                 f"{entry['class_name']} {entry['name']!r} takes {sources}, and only a chain of "
-                "layers is supported",
+                "layers is supported, with no skip connection",
                 ONE_CHAIN,
             )
     if _mentions(outputs, names) != names[-1:]:

@@ -1,21 +1,22 @@
 """Each Keras layer as a few steps on a tensor whose first axis is the batch."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from xnorforge.model import limits
-from xnorforge.model.folding.refusal import ONE_CHAIN, USE_SUPPORTED, refusal
+from xnorforge.model.folding.refusal import NO_GROUPS, NOT_TRANSPOSED, USE_SUPPORTED, refusal
 from xnorforge.model.importers.keras.architecture import LayerConfig
+from xnorforge.model.importers.keras.images import ON_IMAGES, Config, on_channels_last
 from xnorforge.model.importers.keras.quantisers import parse, quantiser
 from xnorforge.model.importers.keras.roles import EPSILON
+from xnorforge.model.importers.keras.steps import Apply, Convolve, Move, Multiply, Step
+from xnorforge.model.importers.sliding import Sliding
 from xnorforge.model.reading import Array
 
-Config = dict[str, Any]
 Weights = Callable[[int], list[Array]]
 NO_EFFECT = ("InputLayer", "Identity", "GaussianNoise", "ActivityRegularization", "NoOp")
 FUNCTION_LAYERS = (
@@ -24,48 +25,24 @@ FUNCTION_LAYERS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Apply:
-    """`function(x, *constants)` element by element. The constants lie along `axes`."""
-
-    name: str
-    function: Callable[..., Array]
-    constants: Sequence[Array] = ()
-    axes: Sequence[int] = ()
-
-    def operands(self, shape: tuple[int, ...]) -> list[Array]:
-        along = {axis % len(shape) for axis in self.axes}
-        spread = [size if axis in along else 1 for axis, size in enumerate(shape)]
-        return [c.reshape(spread) if along and c.size > 1 else c for c in self.constants]
-
-
-@dataclass(frozen=True, eq=False)
-class Move:
-    function: Callable[[Array], Array]
-
-
-@dataclass(frozen=True, eq=False)
-class Multiply:
-    kernel: Array
-
-
-Step = Apply | Move | Multiply
-
-
 def layer_steps(layer: LayerConfig, weights: Weights) -> list[Step]:
     kind, config = layer.kind, layer.config
     if kind in NO_EFFECT or "Dropout" in kind:
         return []
-    if "Conv" in kind or "Pool" in kind:
-        raise refusal("convolution and pooling are not supported", ONE_CHAIN)
+    if "Depthwise" in kind or "Separable" in kind:
+        raise refusal(*NO_GROUPS)
+    if "Transpose" in kind:
+        raise refusal(*NOT_TRANSPOSED)
     if "Lambda" in kind:
         raise refusal("it holds code, which we do not run", "export the model to ONNX instead")
-    if kind not in (*LAYERS, *FUNCTION_LAYERS):
-        raise refusal("this layer is not supported in a fully connected network", USE_SUPPORTED)
+    if kind not in (*LAYERS, *FUNCTION_LAYERS, *ON_IMAGES):
+        raise refusal("this layer is not supported", USE_SUPPORTED)
     dtype = _float_type(config)
     cast = Apply("cast", lambda x: x.astype(dtype, copy=False))
     if kind in FUNCTION_LAYERS:
         return [cast, *_activation({"class_name": kind, "config": config})]
+    if kind in ON_IMAGES:
+        return [cast, *ON_IMAGES[kind](config)]
     steps = LAYERS[kind](config, lambda count: [part.astype(dtype) for part in weights(count)])
     # A linear activation may follow the softmax, and must leave that as the last step.
     return [cast, *steps] if steps else []
@@ -91,25 +68,38 @@ def _activation(spec: Any) -> list[Step]:
     return [Apply(name, function)]
 
 
-def _dense(config: Config, weights: Weights) -> list[Step]:
+def _weighted(config: Config, weights: Weights) -> list[Step]:
+    """A dense layer, or a convolution if it has filters."""
     if config.get("lora_rank") or config.get("quantization_config"):
         raise refusal(
             "LoRA and Keras's own quantisation are not supported", "save the model without them"
         )
+    if config.get("groups", 1) != 1:
+        raise refusal(*NO_GROUPS)
+    if config.get("mask") is not None:
+        raise refusal("its kernel has a mask", USE_SUPPORTED)
     kernel, *bias = weights(1 + config.get("use_bias", True))
-    if kernel.ndim != 2 or kernel.shape[1] != config["units"]:
+    taps, units = tuple(config.get("kernel_size", ())), config.get("units") or config["filters"]
+    if kernel.ndim < 2 or (*kernel.shape[:-2], kernel.shape[-1]) != (*taps, units):
         raise refusal(
-            f"it has {config['units']} units but weights of shape {kernel.shape}",
+            f"it has {units} units but weights of shape {kernel.shape}",
             "give the weights that were saved with this model",
         )
-    limits.require_layers_within([kernel.shape])
-    steps = _activation(config.get("input_quantizer"))
-    steps.append(Multiply(quantiser(config.get("kernel_quantizer"), "kernel")(kernel)))
+    matrix = kernel.reshape(-1, units)
+    limits.require_layers_within([matrix.shape])
+    matrix = quantiser(config.get("kernel_quantizer"), "kernel")(matrix)
+    steps: list[Step] = [Multiply(matrix)]
+    if taps:
+        sliding = Sliding(taps, config["strides"], config["dilation_rate"], config["padding"])
+        # Larq ignores its pad_values for causal padding.
+        fill = config.get("pad_values", 0) if config["padding"] == "same" else 0
+        steps = [Convolve(matrix.T.reshape(units, *kernel.shape[:-1]), sliding, fill)]
     if bias:
         steps.append(
             Apply("bias", np.add, [quantiser(config.get("bias_quantizer"), "bias")(*bias)])
         )
-    return steps + _activation(config.get("activation"))
+    before, after = (_activation(config.get(key)) for key in ("input_quantizer", "activation"))
+    return before + on_channels_last(config, steps) + after
 
 
 def _scaled_dense(function: str, config: Config, weights: Weights) -> list[Step]:
@@ -123,7 +113,7 @@ def _scaled_dense(function: str, config: Config, weights: Weights) -> list[Step]
         )
         return [height * quantiser(function, "kernel")(kernel / height), *bias]
 
-    return _dense(config, quantised)
+    return _weighted(config, quantised)
 
 
 def _batch_norm(config: Config, weights: Weights) -> list[Step]:
@@ -153,12 +143,6 @@ def _prelu(_: Config, weights: Weights) -> list[Step]:
     return [Apply("prelu", lambda x, slope: np.where(x < 0, x * slope, x), weights(1))]
 
 
-def _cropping(config: Config, _: Weights) -> list[Step]:
-    first = 2 if config.get("data_format") == "channels_first" else 1
-    kept = [slice(front, -back or None) for front, back in np.reshape(config["cropping"], (-1, 2))]
-    return [Move(lambda x: x[*[slice(None)] * first, *kept])]
-
-
 def _flatten(config: Config, _: Weights) -> list[Step]:
     axis = 1 if config.get("data_format") == "channels_first" else -1
     return [Move(lambda x: np.moveaxis(x, axis, -1).reshape(len(x), -1))]
@@ -183,9 +167,11 @@ def _constants(config: Config, *names: str) -> list[Array]:
 
 
 LAYERS: dict[str, Callable[[Config, Weights], list[Step]]] = {
-    "Dense": _dense,
-    "QuantDense": _dense,
-    "QDense": _dense,
+    "Dense": _weighted,
+    "QuantDense": _weighted,
+    "QDense": _weighted,
+    **dict.fromkeys(("Conv1D", "QuantConv1D", "QConv1D"), _weighted),
+    **dict.fromkeys(("Conv2D", "QuantConv2D", "QConv2D"), _weighted),
     "BinaryDense": partial(_scaled_dense, "binary_tanh"),
     "TernaryDense": partial(_scaled_dense, "ternary_tanh"),
     "BatchNormalization": _batch_norm,
@@ -193,8 +179,6 @@ LAYERS: dict[str, Callable[[Config, Weights], list[Step]]] = {
     "Normalization": _normalization,
     "Rescaling": _rescaling,
     "PReLU": _prelu,
-    "Cropping1D": _cropping,
-    "Cropping2D": _cropping,
     "Flatten": _flatten,
     "Softmax": _softmax,
     "Activation": lambda config, _: _activation(config["activation"]),

@@ -23,4 +23,5 @@ def read_onnx(model: Path | onnx.ModelProto, sign_of_zero: int | None) -> Source
         graph.input_type,
         Reference(graph, walk.taps, walk.class_tensor),
         graph.declared_inputs,
+        walk.found.channels_first,
     )

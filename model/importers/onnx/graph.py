@@ -14,11 +14,13 @@ from onnx import external_data_helper, helper, inliner, numpy_helper
 
 from xnorforge.model import limits
 from xnorforge.model.folding.refusal import refusal
+from xnorforge.model.importers.flow import TENSOR_LIMIT
 from xnorforge.model.levels import SIGNS, Levels
 from xnorforge.model.reading import AGAIN, Array
 
 QONNX = "qonnx.custom_op.general"
-QONNX_OPS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold", "XnorPopcountMatMul")
+QUANTISERS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold")
+QONNX_OPS = (*QUANTISERS, "XnorPopcountMatMul", "Im2Col", "MaxPoolNHWC")
 PRODUCTS = ("MatMul", "Gemm", "XnorPopcountMatMul", "MatMulInteger")
 # After one of these, the 0 of an earlier Sign has been dealt with by the graph itself.
 DECISIONS = ("Sign", "Where", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Relu")
@@ -168,8 +170,8 @@ def _settle_signs(nodes: list[onnx.NodeProto], sign_of_zero: int) -> None:
     decided: set[str] = set()
     for node in reversed(nodes):
         later = any(name in decided for name in node.output)
-        decides = node.op_type in DECISIONS or node.domain == QONNX
-        if node.op_type not in PRODUCTS and (later or decides):
+        decides = node.op_type in (*DECISIONS, *QUANTISERS)
+        if node.op_type not in (*PRODUCTS, "Conv") and (later or decides):
             decided.update(node.input)
         if node.op_type == "Sign" and not later:
             node.op_type, node.domain = "BinarySign", QONNX
@@ -183,6 +185,6 @@ def _input_shape(dims: list[int]) -> tuple[int, ...]:
         raise refusal("the input's shape is not fixed", "export it with only the batch dynamic")
     limits.require_within(math.prod(dims[1:] or dims), limits.WIDTH, "the number of inputs")
     limits.require_within(
-        math.prod(dims), limits.WIDTH << 4, "the size of the input batch", "export a batch of one"
+        math.prod(dims), TENSOR_LIMIT, "the size of the input batch", "export a batch of one"
     )
     return tuple(dims)

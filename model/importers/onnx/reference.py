@@ -11,8 +11,8 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from xnorforge.model.folding.source import Trace
-from xnorforge.model.importers.flow import by_channel
-from xnorforge.model.importers.onnx import operators
+from xnorforge.model.importers.flow import Layout
+from xnorforge.model.importers.onnx import images, operators
 from xnorforge.model.importers.onnx.graph import QONNX, Graph
 from xnorforge.model.reading import Array
 
@@ -21,11 +21,10 @@ DEQUANTIZE_OPSET = 19
 
 
 class Tap(NamedTuple):
-    """A tensor, and for each of its elements the channel that it is, out of `width`."""
+    """A tensor that holds the prelude's outputs, or a stage's."""
 
     name: str
-    channels: Array
-    width: int
+    layout: Layout
 
 
 def _operator(name: str, run: Any, domain: str = QONNX) -> type[OpRun]:
@@ -54,6 +53,16 @@ def _dequantize(attrs: operators.Attributes, x: Array, *vectors: Array) -> Array
     return operators.ELEMENTWISE["DequantizeLinear"](attrs, x, *shaped)
 
 
+def _max_pool(attrs: operators.Attributes, x: Array) -> Array:
+    return np.moveaxis(images.sliding(attrs).pool(np.moveaxis(x, 1, -1)), -1, 1)
+
+
+def _patches(attrs: operators.Attributes, x: Array) -> Array:
+    window = images.patch_sliding(attrs).window(x.shape[1:-1])
+    patches = window.patches(x, attrs.get("pad_value", 0))
+    return patches.reshape(*patches.shape[:3], -1)
+
+
 OPERATORS = [
     *(
         _operator(name, operators.ELEMENTWISE[name])
@@ -61,6 +70,10 @@ OPERATORS = [
     ),
     _operator("MultiThreshold", _multi_threshold),
     _operator("XnorPopcountMatMul", lambda _, a, b: a @ b + (1 - a) @ (1 - b)),
+    _operator("Im2Col", _patches),
+    _operator("MaxPoolNHWC", lambda attrs, x: images.sliding(attrs).pool(x)),
+    # onnx's own loops over every output in Python.
+    _operator("MaxPool", _max_pool, domain=""),
     # onnx's own takes the `momentum` of opsets 9 to 13 as a request for training mode.
     _operator("BatchNormalization", _batch_norm, domain=""),
 ]
@@ -107,10 +120,7 @@ class Reference:
         if self.widens is None:
             self.widens = self._can_widen(np.resize(features, (3, features.shape[1])))
         tensors = self._run_wide(features) if self.widens else self._run_narrow(features)
-        values = [
-            by_channel(tensor, tap.channels, tap.width)
-            for tensor, tap in zip(tensors, self.taps, strict=False)
-        ]
+        values = [tap.layout.rows(tensor) for tensor, tap in zip(tensors, self.taps, strict=False)]
         return Trace(values, tensors[-1][:, 0] if len(tensors) > len(values) else None)
 
     def _run_narrow(self, features: Array) -> list[Array]:

@@ -9,12 +9,21 @@ import onnx
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
-from xnorforge.model.folding.refusal import EXPORT_AGAIN, ONE_CHAIN, USE_SUPPORTED, at, refusal
+from xnorforge.model.folding.refusal import (
+    EXPORT_AGAIN,
+    NOT_TRANSPOSED,
+    ONE_CHAIN,
+    USE_SUPPORTED,
+    at,
+    refusal,
+)
 from xnorforge.model.folding.source import Ending
-from xnorforge.model.importers.flow import Flow, Stages, combine
+from xnorforge.model.importers.flow import Flow, combine
 from xnorforge.model.importers.onnx.graph import PRODUCTS, QONNX, Graph, attributes, describe
+from xnorforge.model.importers.onnx.images import ON_IMAGES, patch_sliding
 from xnorforge.model.importers.onnx.operators import ELEMENTWISE, along_channels
 from xnorforge.model.importers.onnx.reference import Tap, run_node
+from xnorforge.model.importers.stages import Stages
 from xnorforge.model.reading import Array
 
 MOVES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "Slice")
@@ -41,6 +50,7 @@ class Walk:
         self.class_tensor: str | None = None
         self._tensors: dict[str, Any] = graph.constants | {graph.input: self.found.start}
         self._ended: set[str] = set()
+        self._im2cols: dict[str, onnx.NodeProto] = {}
         for node in graph.nodes:
             with at(describe(node)):
                 self._visit(node)
@@ -64,13 +74,19 @@ class Walk:
         if not any(isinstance(operand, Flow) for operand in operands):
             self._tensors |= self._constant(node, operands)
         elif op in PRODUCTS:
-            self._tensors[output] = self._multiply(node, operands)
+            self._keep(node, self._multiply(node, operands))
         elif op == "Sigmoid" and self._only_ends(output):
             self._end(node, "sigmoid")
         elif op in ELEMENTWISE:
             self._tensors[output] = self._elementwise(node, operands)
         elif not isinstance(first, Flow) or any(isinstance(o, Flow) for o in operands[1:]):
             raise _unsupported(node)
+        elif op in ON_IMAGES:
+            self._keep(node, ON_IMAGES[op](self.found, describe(node), attributes(node), *operands))
+        elif op == "Im2Col":
+            if any(user.op_type not in PRODUCTS for user in self._users(output)):
+                raise refusal("only a matrix product can follow it", USE_SUPPORTED)
+            self._tensors[output], self._im2cols[output] = first, node
         elif op in NO_EFFECT:
             self._tensors[output] = first
         elif op in ("Shape", "Size"):
@@ -84,6 +100,13 @@ class Walk:
             self._after_ending(node)
         else:
             raise _unsupported(node)
+
+    def _keep(self, node: onnx.NodeProto, result: Flow) -> None:
+        """If the node began a stage, its input is where the one before ended."""
+        name = self._im2cols.get(node.input[0], node).input[0]
+        if result.segment is not self._tensors[name].segment:
+            self.taps.append(Tap(name, self._tensors[name].layout))
+        self._tensors[node.output[0]] = result
 
     def _constant(self, node: onnx.NodeProto, operands: list[Any]) -> dict[str, Array]:
         if node.op_type not in ON_CONSTANTS:
@@ -124,8 +147,14 @@ class Walk:
         axis = 0 if attrs.get("transA") else -1
         rows = np.atleast_2d(matrix if attrs.get("transB") else matrix.T)
         counts = node.op_type == "XnorPopcountMatMul"
-        flow = self.found.multiply(describe(node), x, 2 * rows - 1 if counts else rows, axis)
-        self.taps.append(Tap(node.input[0], x.channels(axis), x.segment.width))
+        weights = 2 * rows - 1 if counts else rows
+        if im2col := self._im2cols.get(node.input[0]):
+            given = attributes(im2col)
+            sliding, fill = patch_sliding(given), given.get("pad_value", 0)
+            kernel = weights.reshape(len(rows), *np.ravel(sliding.kernel), -1)
+            flow = self.found.convolve(describe(node), x, kernel, sliding, fill)
+        else:
+            flow = self.found.multiply(describe(node), x, weights, axis)
         if counts:
             # Matches are x @ w + (1 - x) @ (1 - w), which is x @ (2w - 1) plus the zeros of w.
             flow = combine(np.add, [flow, (1 - rows).sum(axis=1)])
@@ -142,7 +171,7 @@ class Walk:
     def _finish(self, tensor: str) -> None:
         flow = self._tensors[tensor]
         self.found.finish(flow)
-        self.taps.append(Tap(tensor, np.arange(flow.segment.width), flow.segment.width))
+        self.taps.append(Tap(tensor, flow.layout))
 
     def _end(self, node: onnx.NodeProto, ending: Ending) -> None:
         self._finish(node.input[0])
@@ -169,9 +198,11 @@ class Walk:
 
     def _only_ends(self, tensor: str) -> bool:
         """Whether nothing but an argmax or a change of shape lies between here and the output."""
-        users = [node for node in self.graph.nodes if tensor in node.input]
-        passing = (*AFTER_ENDING, "ArgMax", "TopK")
+        users, passing = self._users(tensor), (*AFTER_ENDING, "ArgMax", "TopK")
         return all(user.op_type in passing and self._only_ends(user.output[-1]) for user in users)
+
+    def _users(self, tensor: str) -> list[onnx.NodeProto]:
+        return [node for node in self.graph.nodes if tensor in node.input]
 
     def _require_whole_samples(self, node: onnx.NodeProto, flow: Flow) -> None:
         default = 0 if node.op_type == "ArgMax" else -1
@@ -199,6 +230,6 @@ def _unsupported(node: onnx.NodeProto) -> InputError:
             "the model is already lowered to FINN's hardware nodes",
             "give the file from before the conversion to hardware layers",
         )
-    if "Conv" in node.op_type or "Pool" in node.op_type or node.op_type == "Im2Col":
-        return refusal("convolution and pooling are not supported", ONE_CHAIN)
-    return refusal("this operator is not supported in a fully connected network", USE_SUPPORTED)
+    if node.op_type == "ConvTranspose":
+        return refusal(*NOT_TRANSPOSED)
+    return refusal("this operator is not supported", USE_SUPPORTED)
