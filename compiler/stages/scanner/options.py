@@ -1,13 +1,28 @@
 """The folds worth weighing for one layer of a scanner, each with about what it would take."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import islice
+from math import inf
+from operator import add
 from typing import NamedTuple
 
-from xnorforge.compiler.memories import Memory, in_blocks, may_be_logic, rom_cells
+from xnorforge.compiler.cells import Tally
+from xnorforge.compiler.memories import (
+    Memory,
+    in_blocks,
+    may_be_logic,
+    memory_cells,
+    memory_registers,
+)
 from xnorforge.compiler.stages.arrays import WIDEST_SIMD, part_sizes
-from xnorforge.compiler.stages.scanner.cost import convolver_cells, pooler_cells, ring_estimate
+from xnorforge.compiler.stages.scanner.cost import (
+    convolver_cells,
+    convolver_registers,
+    pooler_cells,
+    ring_estimate,
+)
 from xnorforge.compiler.stages.scanner.folds import Fold, Folded, Job
 from xnorforge.compiler.stages.scanner.stations import column_kinds_of_lanes, poolings
 from xnorforge.compiler.stages.scanner.strips import cut
@@ -17,16 +32,27 @@ from xnorforge.hw.pipeline import address_width
 # Beyond these, no chip of ours gains, and the search only takes longer.
 MOST_LANES = 16
 MOST_TAPS = 64
+BURSTS = 3
 # A word fills about these shares of a block RAM's width.
 WORD_SHARES = (0.25, 0.5, 1, 2, 4)
+
+
+class Cost(NamedTuple):
+    """The `burden` is the cells and any registers beside them, as either may run out first."""
+
+    blocks: int = 0
+    sprams: int = 0
+    burden: float = 0
+    cells: float = 0
+
+    def plus(self, other: "Cost") -> "Cost":
+        return Cost(*map(add, self, other))
 
 
 class Way(NamedTuple):
     """A fold, with the pools after it."""
 
-    blocks: int
-    sprams: int
-    cells: float
+    cost: Cost
     cycles: int
     fold: Fold
 
@@ -34,19 +60,18 @@ class Way(NamedTuple):
 class Options:
     def __init__(self, job: Job, setting: Setting) -> None:
         self.job, self.setting, self.family = job, setting, setting.family
-        self.factors, self.costed = self.family.own_flow.factors, cache(self._costed)
-        self.pooled, self.rom = cache(self._pooled), cache(self._rom)
-        layer, geometry = job.layer, job.geometry
-        self.poolings = list(poolings(job))
+        self.costed, self.pooled = cache(self._costed), cache(self._pooled)
+        self.rom = cache(self._rom)
+        layer, geometry, self.poolings = job.layer, job.geometry, list(poolings(job))
         bits = self.family.block_shapes[0][1] / layer.readout.thresholds.bit_length()
-        parts = (-(-layer.neurons // max(2, int(bits * share))) for share in WORD_SHARES)
-        self.words = sorted({-(-layer.neurons // (1 if job.is_last else n)) for n in parts})
+        counts = (-(-layer.neurons // max(2, int(bits * share))) for share in WORD_SHARES)
+        self.words = sorted({-(-layer.neurons // n) for n in ([1] if job.is_last else counts)})
         self.lanes = sorted(part_sizes([geometry.outputs.width], MOST_LANES))
         rows, columns = geometry.window.rows.kernel, geometry.window.columns.kernel
         taps = [(1, n) for n in _divisors(columns)] + [(n, columns) for n in _divisors(rows)[1:]]
         self.taps = [(down, across) for down, across in taps if down * across <= MOST_TAPS]
-        parts_ = cut(geometry.image, geometry.outputs, 1, 1)
-        self.ring_width = ring_estimate(geometry.image, geometry.window, parts_)
+        parts = cut(geometry.image, geometry.outputs, 1, 1)
+        self.ring_width = ring_estimate(geometry.image, geometry.window, parts)
 
     @property
     def slowest(self) -> int:
@@ -54,112 +79,96 @@ class Options:
         smallest = Folded(self.job, Fold(self.words[-1]), 1)
         return max([smallest.cut.cycles, *(each.cut(1).cycles for each in self.poolings)])
 
-    def ways(self, word_in: int, pace: int, spram: bool) -> Iterator[Way]:
-        """For each word, those that no other beats in both blocks and cells."""
-        for word in self.words:
-            if self.pooled(word).cycles > pace:
-                continue
-            ways = (
-                way
-                for fold in self.folds(word_in, word, pace)
-                for way in self.costed(fold, word_in)
-                if way.cycles <= pace and way.sprams <= spram * self.setting.device.sprams
-            )
-            fewest: dict[int, float] = {}
-            for way in sorted(ways):
-                if all(
-                    way.cells < cells for sprams, cells in fewest.items() if sprams == way.sprams
-                ):
-                    fewest[way.sprams] = way.cells
+    def ways(self, word_in: int, pace: int, sprams: int) -> Iterator[Way]:
+        """For each word, those that no other beats in both blocks and burden."""
+        for word in (word for word in self.words if self.pooled(word).cycles <= pace):
+            folds, least = self.folds(word_in, word, pace), dict[int, float]()
+            for way in sorted(way for fold in folds for way in self.costed(fold, word_in)):
+                cost = way.cost
+                fits = way.cycles <= pace and cost.sprams <= sprams
+                if fits and cost.burden < least.get(cost.sprams, inf):
+                    least[cost.sprams] = cost.burden
                     yield way
 
     def folds(self, word_in: int, word: int, pace: int) -> Iterator[Fold]:
         """With as few columns as keep the pace, or a few more if their weights then fill blocks."""
-        layer, geometry = self.job.layer, self.job.geometry
-        words, whole = (
-            -(-layer.neurons // word),
-            geometry.window.taps * -(-geometry.image.channels // word_in),
-        )
+        layer, outputs = self.job.layer, self.job.geometry.outputs
+        whole, words = Folded(self.job, Fold(word), word_in).term_steps, -(-layer.neurons // word)
         for down, across in self.taps:
             steps = whole // (down * across)
             if down * across > 1 and down * across * word_in > WIDEST_SIMD:
-                break
+                return
             for lanes in self.lanes:
-                groups = geometry.outputs.height * -(-geometry.outputs.width // lanes)
+                groups = outputs.height * -(-outputs.width // lanes)
                 passes = pace // (groups * max(steps * len(layer.terms), layer.readout.thresholds))
-                for burst in islice((n for n in _divisors(words) if passes >= words // n), 2):
+                for burst in islice((n for n in _divisors(words) if passes >= words // n), BURSTS):
                     each = min(burst * word, passes // (words // burst))
                     rows = each * (words // burst) * steps * len(layer.weights)
                     for count in {each, each * (1 << rows.bit_length() - 1) // rows} - {0}:
                         yield Fold(word, -(-burst * word // count), lanes, down, across, burst)
+                # Once one column keeps the pace, more lanes or taps would only idle.
                 if passes >= words * word:
-                    break  # one column keeps the pace, so more lanes would idle
-            if passes >= words * word and lanes == 1:
-                break
+                    if lanes == 1:
+                        return
+                    break
 
     def _costed(self, fold: Fold, word_in: int) -> list[Way]:
-        """Each choice of holding the window, and of where the weights lie."""
-        layer, family, pooled = self.job.layer, self.family, self.pooled(fold.word)
-        plain = Folded(self.job, fold, word_in)
+        """With each choice of holding the window, and of where the weights lie."""
+        family, pooled, plain = self.family, self.pooled(fold.word), Folded(self.job, fold, word_in)
         cycles, width, ways = plain.cut.cycles, fold.pe * plain.simd, []
-        held = [Folded(self.job, fold._replace(holds=True), word_in)] if plain.can_hold else []
-        lines = in_blocks(family, word_in * layer.input_planes, plain.words_in << self.ring_width)
-        table_blocks, table_cells = self.tables(plain)
-        places = [
-            (blocks, 0, cells)
-            for blocks, cells in self.rom(width, plain.rows, family.pipelining.read_latency)
-        ]
+        places = self.rom(width, plain.rows, family.pipelining.read_latency)
         if family.spram_shape and plain.rows <= family.spram_shape[0]:
-            places.append((0, -(-width // family.spram_shape[1]), 0))
-        for folded in (plain, *held):
+            places = [*places, Cost(sprams=-(-width // family.spram_shape[1]))]
+        word_bits, others = (
+            word_in * self.job.layer.input_planes,
+            self.tables(plain).plus(pooled.cost),
+        )
+        port = in_blocks(family, word_bits, plain.words_in << self.ring_width).tiles
+        for holds in sorted({False, plain.can_hold}):
+            folded = Folded(self.job, fold._replace(holds=holds), word_in)
             tally = convolver_cells(folded, cycles, self.ring_width, family)
-            logic = pooled.cells + table_cells + sum(self.factors[k] * n for k, n in tally.items())
-            fixed = pooled.blocks + table_blocks + lines.tiles * len(folded.ports)
-            ways += [
-                Way(
-                    fixed + blocks,
-                    sprams,
-                    logic + cells,
-                    max(cycles, pooled.cycles),
-                    folded.fold._replace(spram=True) if sprams else folded.fold,
-                )
-                for blocks, sprams, cells in places
-            ]
+            registers = convolver_registers(folded, tally["array"])
+            cost = self.logic(tally, registers, port * len(folded.ports)).plus(others)
+            for place in places:
+                chosen = folded.fold._replace(spram=place.sprams > 0)
+                ways.append(Way(cost.plus(place), max(cycles, pooled.cycles), chosen))
         return ways
 
-    def tables(self, folded: Folded) -> tuple[int, float]:
-        """The blocks and the cells of its biases and gaps, which are logic if they can be."""
-        layer, geometry, pe = self.job.layer, self.job.geometry, folded.fold.pe
-        kinds: set[tuple[int, ...]] = {(0,)}
-        if geometry.unread:
-            kinds = set(column_kinds_of_lanes(geometry, folded.fold.lanes))
-        blocks, cells, thresholds = 0, 0.0, layer.readout.thresholds
-        for met in kinds:
-            depth = len(met) * len(geometry.row_kinds.inside) * folded.passes
-            gaps = pe * layer.gap_width, depth << address_width(thresholds)
-            for size in [(pe * self.job.column.width, depth), *[gaps] * (thresholds > 1)]:
-                more_blocks, more_cells = self.rom(*size, 2)[0]
-                blocks, cells = blocks + more_blocks, cells + more_cells
-        return blocks, cells
+    def logic(self, tally: Tally, registers: float, blocks: int) -> Cost:
+        cells = sum(self.family.own_flow.factors[heading] * n for heading, n in tally.items())
+        return Cost(blocks, 0, cells + registers * (1 - self.family.register_cells), cells)
 
-    def _rom(self, width: int, rows: int, clocks: int) -> list[tuple[int, float]]:
-        """The blocks and cells for each place that it may lie in, with logic first."""
-        tiling = in_blocks(self.family, width, rows)
-        places = [(tiling.tiles, (tiling.banks - 1.0) * width)]
-        if may_be_logic(rows, clocks) and not self.setting.reloadable:
-            places.insert(0, (0, rom_cells(Memory(width, rows), width)))
-        return places
+    def tables(self, folded: Folded) -> Cost:
+        """Its biases and gaps, which are logic if they can be."""
+        layer, geometry, pe, cost = self.job.layer, self.job.geometry, folded.fold.pe, Cost()
+        for met in set(
+            column_kinds_of_lanes(geometry, folded.fold.lanes if geometry.unread else 1)
+        ):
+            depth = len(met) * len(geometry.row_kinds.inside) * folded.passes
+            cost = cost.plus(self.rom(pe * self.job.column.width, depth, 2)[0])
+            if layer.readout.thresholds > 1:
+                rows = depth << address_width(layer.readout.thresholds)
+                cost = cost.plus(self.rom(pe * layer.gap_width, rows, 2)[0])
+        return cost
+
+    def _rom(self, width: int, rows: int, clocks: int) -> list[Cost]:
+        """For each place that it may lie in, with logic first."""
+        memory, in_tiles = Memory(width, rows), in_blocks(self.family, width, rows)
+        in_logic = may_be_logic(rows, clocks) and not self.setting.reloadable
+        return [
+            self.logic({"memories": memory_cells(memory, t)}, memory_registers(memory, t), t.tiles)
+            for t in [replace(in_tiles, columns=0)] * in_logic + [in_tiles]
+        ]
 
     def _pooled(self, word: int) -> Way:
-        blocks, cells, cycles = 0, 0.0, 0
+        cost, cycles = Cost(), 0
         for pooling in self.poolings:
             parts, words = pooling.cut(word), -(-pooling.image.channels // word)
             ring_width = ring_estimate(pooling.image, pooling.pool.window, parts)
-            blocks += in_blocks(self.family, word * pooling.planes_in, words << ring_width).tiles
+            blocks = in_blocks(self.family, word * pooling.planes_in, words << ring_width).tiles
             tally = pooler_cells(pooling, word, ring_width, self.family)
-            cells += sum(self.factors[heading] * count for heading, count in tally.items())
-            cycles = max(cycles, parts.cycles)
-        return Way(blocks, 0, cells, cycles, Fold(word))
+            cost, cycles = cost.plus(self.logic(tally, 0, blocks)), max(cycles, parts.cycles)
+        return Way(cost, cycles, Fold(word))
 
 
 @cache
