@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from bench.designs import random_codes
-from tests.model.convolutions import drawn_network, stack
+from bench.images import Conv, image_network, odd_network, square
 from xnorforge.model import arithmetic, blocks, golden
-from xnorforge.model.network import CutEncoder, IntegerEncoder
-from xnorforge.model.windows import Image
+from xnorforge.model.network import CutEncoder, IntegerEncoder, Levels, ValueHead
+from xnorforge.model.windows import Image, Pool
 
 
 def slide(window, maps, outside):
@@ -51,25 +51,27 @@ def plain_values(network, codes):
         x = [[neurons(layer, np.ravel(patch)) for patch in row] for row in rows]
         for pool in layer.pools:
             x = [[pooled(pool, patch) for patch in row] for row in slide(pool.window, x, None)]
-    return network.head.weights @ np.ravel(x)
+    return np.ravel(x)
 
 
 def assert_plain(network, samples=5):
-    codes = random_codes(network, samples)
+    """Its head is replaced by one that shows every output of the last layer."""
+    codes, size = random_codes(network, samples), network.widths[len(network.layers)]
+    shown = replace(network, head=ValueHead(np.eye(size, dtype=int), np.ones(size), np.zeros(size)))
     expected = [plain_values(network, row) for row in codes]
-    assert np.array_equal(golden.evaluate(network, codes), expected)
+    assert np.array_equal(golden.evaluate(shown, codes), expected)
     return np.array(expected)
 
 
 def test_any_geometry_is_plain_integer_arithmetic():
-    answers = [assert_plain(drawn_network(seed, "values")) for seed in range(60)]
+    answers = [assert_plain(odd_network(seed)) for seed in range(60)]
     assert sum(len(np.unique(each, axis=0)) > 1 for each in answers) > 40
 
 
 def test_an_image_may_be_larger_than_a_block(monkeypatch):
     monkeypatch.setattr(arithmetic, "pieces", lambda *sizes: blocks.pieces(*sizes, values=50))
     for seed in range(10):
-        assert_plain(drawn_network(seed, "values"))
+        assert_plain(odd_network(seed))
 
 
 @pytest.mark.parametrize("inputs, paired", [(127, False), (128, True), (2047, True), (2048, False)])
@@ -83,7 +85,16 @@ def test_neurons_that_share_a_float_keep_their_extreme_sums(inputs, paired):
 
 
 def test_sums_beyond_a_float32_are_exact():
-    assert_plain(stack(Image(4, 4, 30), "c4 f3", "values", bits=16, weight_bits=8))
+    network = image_network(Image(3, 3, 30), [Conv(4, square(3), weight_bits=8)], 3, bits=16)
+    codes, (layer,) = random_codes(network, 20), network.layers
+    sums = golden.Evaluator(network).products[0](codes).reshape(20, 4)
+    assert np.array_equal(sums, codes @ layer.weights.T) and abs(sums).max() > 1 << 24
+
+
+def test_pools_follow_each_other_beyond_a_byte():
+    pools = Pool(square(3), "sum"), Pool(square(2, 1, 1), minima=np.arange(4) < 2)
+    layer = Conv(4, square(2), pools, levels=Levels(-3, 2, 200))
+    assert assert_plain(image_network(Image(6, 7, 2), [layer], 3, bits=8)).max() > 2 * 256
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -91,14 +102,14 @@ def test_channels_first_features_give_codes_pixel_by_pixel(dtype):
     rng = np.random.default_rng(0)
     data, cuts = rng.integers(0, 256, (7, 3, 4, 5)), rng.integers(0, 256, (3, 4, 5, 2))
     first = {"channels_first": True, "input_shape": (3, 4, 5)}
-    network = stack(Image(4, 5, 6), "c4 f3")
+    network = image_network(Image(4, 5, 6), [Conv(4, square(3))], 3)
     network = replace(network, encoder=CutEncoder(cuts.reshape(-1, 2) * 1.0), **first)
     order = list(itertools.product(range(4), range(5), range(3)))
     expected = [[s[c, y, x] > cut for y, x, c in order for cut in cuts[c, y, x]] for s in data]
     assert np.array_equal(golden.encode(network, data.astype(dtype)), expected)
 
     origins = np.repeat([0.0, -1.0, -2.0], 20)
-    network = stack(Image(4, 5, 3), "c4 f3", bits=9)
+    network = image_network(Image(4, 5, 3), [Conv(4, square(3))], 3, bits=9)
     network = replace(network, encoder=IntegerEncoder(9, False, origins, np.ones(60)), **first)
     expected = [[s[c, y, x] + c for y, x, c in order] for s in data]
     assert np.array_equal(golden.encode(network, data.astype(dtype)), expected)

@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 from bench.designs import random_codes
-from tests.model.convolutions import HALVING, KERNEL, assemble, drawn_network, stack
+from bench.images import Conv, image_network, odd_network, square
 from xnorforge.base.errors import InputError
 from xnorforge.model import golden, native
 from xnorforge.model.data import read_samples
@@ -16,14 +16,16 @@ from xnorforge.model.data.fitting import fit_samples
 from xnorforge.model.description import describe_layers, layer_lines
 from xnorforge.model.windows import Axis, Image, Pool, Window
 
+HALVING = Pool(square(2, 2))
 STRIDED = Window(Axis(3, 2, 1, 0, 1), Axis(2, 2, 2, 1, 1))
-POOLS = [replace(HALVING, minima=np.arange(4) < 2), Pool(Window(Axis(2), Axis(3)), "sum")]
-NETWORK = assemble(Image(12, 14, 3), [(5, KERNEL, 0, []), (4, STRIDED, -1, POOLS)], [6, 3], bits=8)
+POOLS = replace(HALVING, minima=np.arange(4) < 2), Pool(Window(Axis(2), Axis(3)), "sum")
+LAYERS = Conv(5, square(3)), Conv(4, STRIDED, POOLS, -1), Conv(6)
+NETWORK = image_network(Image(12, 14, 3), LAYERS, 3, bits=8)
 
 
 def test_the_file_keeps_any_geometry(tmp_path):
     for seed in range(20):
-        network = replace(drawn_network(seed, "values"), channels_first=seed % 2 == 1)
+        network = replace(odd_network(seed), channels_first=seed % 2 == 1)
         native.save(network, tmp_path / "model.npz")
         again, codes = native.load(tmp_path / "model.npz"), random_codes(network, 5)
         assert native.to_bytes(again) == native.to_bytes(network)
@@ -103,7 +105,8 @@ def reader(image, first, flat=False):
     """A network whose codes are the pixels' own bytes."""
     shape = (image.channels, *image[:2]) if first else tuple(image)
     shape = (image.size,) if flat else shape
-    return replace(stack(image, "c2 f2", bits=8), channels_first=first, input_shape=shape)
+    network = image_network(image, [Conv(2, square(3))], 2, bits=8)
+    return replace(network, channels_first=first, input_shape=shape)
 
 
 def pixels(*shape):
