@@ -1,13 +1,13 @@
 """Images on the core's streams."""
 
 import json
-import subprocess
 
 import numpy as np
 import pytest
 
 from bench.designs import random_codes
 from bench.images import Conv, image_network, square
+from tests.programs import icarus
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.axi import AxiCore
@@ -57,9 +57,9 @@ def test_the_wrapper_keeps_its_answers_and_its_timing(channels, bits, width):
     assert result.cycles_per_inference == design.cycles_per_inference
 
 
-def test_a_beat_must_hold_a_whole_pixel():
+def test_a_beat_must_hold_a_whole_pixel(tmp_path):
     with pytest.raises(InputError, match="a whole pixel of 9; give a --width of at least 16"):
-        AxiCore(design_of(3, 3), width=8).component()
+        write_core(AxiCore(design_of(3, 3), width=8), tmp_path)
 
 
 def test_the_generated_files_describe_the_image_and_pass_their_testbench(tmp_path):
@@ -69,8 +69,7 @@ def test_the_generated_files_describe_the_image_and_pass_their_testbench(tmp_pat
         assert words in header
     image = json.loads((tmp_path / "encoding.json").read_text())["image"]
     assert image == {"height": 7, "width": 5, "channels": 3}
-    subprocess.run(["iverilog", "-o", "tb", "eye_tb.v", "eye.v"], cwd=tmp_path, check=True)
-    assert "PASS: 32 samples" in subprocess.check_output(["vvp", "tb"], cwd=tmp_path, text=True)
+    assert "PASS: 32 samples" in icarus(tmp_path, "eye_tb.v", "eye.v")
 
 
 def test_made_up_images_give_every_class_in_turn():
