@@ -1,0 +1,74 @@
+"""Convolutional networks in Verilog: their answers, their timing and their netlists."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bench.bank import compile_bank
+from bench.cnns import random_cnn
+from bench.designs import TERNARY, random_codes
+from bench.images import Conv, image_network, random_scanner_design, square
+from bench.soak import soak
+from xnorforge import AxiCore, InputError, compile_model
+from xnorforge.compiler.design import compile_network
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Fold, Scanner
+from xnorforge.model.golden import evaluate
+from xnorforge.model.windows import Image, Pool
+from xnorforge.sim.bulk import run_samples
+from xnorforge.sim.simulator import Simulator
+from xnorforge.sim.verify import verify
+
+
+def small_network(seed=0, minima=(0, 1, 0, 0, 1), stride=1):
+    pool = Pool(square(2, 2), minima=np.array(minima, bool))
+    layers = [Conv(5, square(3, stride, 1), (pool,), levels=TERNARY), Conv(4, square(2), fill=1)]
+    return image_network(Image(7, 8, 2), layers, 3, "values", bits=3, signed=True, seed=seed)
+
+
+def small_design(device):
+    """Its first layer doubles in every step, and holds its window."""
+    folds = Fold(3, 3, 2, 3, 3, holds=True), Fold(4, 2, 2, across=2), Fold(3)
+    return compile_network(small_network(), Plan(device, (Scanner.of(folds),)))
+
+
+@pytest.mark.parametrize("seeds", [range(0, 12), range(12, 24), range(24, 36)], ids=str)
+def test_random_windows_and_folds_are_exact_in_answers_and_timing(seeds):
+    cores = [AxiCore(random_scanner_design(seed)) for seed in seeds]
+    for seed, (simulator, image) in zip(seeds, compile_bank(cores), strict=True):
+        found = soak(simulator, image, 40, seed)
+        assert found["mismatches"] == found["timing faults"] == 0, seed
+
+
+@pytest.mark.parametrize(("seed", "board"), [(3, "icebreaker"), (2, "ulx3s-25f")])
+def test_the_planners_designs_are_exact(seed, board):
+    network = random_cnn(seed, 60_000)
+    assert verify(compile_model(network, board), random_codes(network, 20)).faults == ()
+
+
+@pytest.mark.parametrize("device", ["up5k", "ecp5-25"])
+def test_the_netlist_is_exact(device):
+    design = small_design(device)
+    assert verify(design, random_codes(design.network, 30), netlist=True).faults == ()
+
+
+def test_a_wrong_weight_is_caught():
+    design = small_design("up5k")
+    first, *others = design.roms[0]["2.weights"]
+    broken = replace(design, roms=(design.roms[0] | {"2.weights": [first ^ 1, *others]},))
+    assert verify(broken, random_codes(design.network, 30)).mismatches > 0
+
+
+def test_a_reloadable_core_takes_other_weights_and_minima_but_no_other_windows():
+    design = compile_model(small_network(), cycles=600, reloadable=True)
+    other, codes = small_network(1, (1, 0, 0, 1, 1)), random_codes(design.network, 50)
+    run = run_samples(Simulator.of(AxiCore(design)), codes, image=design.image_for(other))
+    assert np.array_equal(run.answers, evaluate(other, codes))
+    assert not np.array_equal(run.answers, evaluate(design.network, codes))
+
+    first, *later = other.layers
+    shifted = replace(first.window, rows=replace(first.window.rows, before=0, after=2))
+    for changed in (replace(first, window=shifted), replace(first, fill=1)):
+        with pytest.raises(InputError, match="layer 1"):
+            design.image_for(replace(other, layers=(changed, *later)))
