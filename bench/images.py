@@ -161,7 +161,7 @@ def _random_folds(draw: random.Random, layers: Sequence[Affine]) -> list[Fold]:
             word = draw.choice([layer.neurons, draw.randint(1, layer.neurons)])
             down, across = (draw.choice([min(k, 4), draw.randint(1, min(k, 4))]) for k in kernel)
             sizes = draw.randint(1, 6), draw.randint(1, 4), down, across, draw.randint(1, 3)
-            fold = Fold(word, *sizes, holds=draw.random() < 0.7)
+            fold = Fold(word, *sizes, holds=draw.random() < 0.7, wide_pools=draw.random() < 0.4)
             if Folded(job, fold, word_in).fault is None:
                 break
         folds.append(fold)

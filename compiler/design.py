@@ -114,7 +114,8 @@ class Design:
         layers = lower(other, formats=[layer.format for layer in self.layers])
         for number, (ours, theirs) in enumerate(zip(self.layers, layers, strict=True), 1):
             widened = replace(theirs.readout, width=max(theirs.readout.width, ours.readout.width))
-            if theirs.terms != ours.terms or widened != ours.readout:
+            padding = {each.geometry and each.geometry.padding for each in (ours, theirs)}
+            if theirs.terms != ours.terms or widened != ours.readout or len(padding) > 1:
                 raise InputError(
                     f"layer {number} differs from the design's in its kind, or in the bits of its "
                     "weights, inputs, levels or offsets; it needs a build of its own"

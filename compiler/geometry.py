@@ -40,6 +40,11 @@ class Geometry:
     def is_dense(self) -> bool:
         return self.window == Window.covering(self.image) and not self.pools
 
+    @property
+    def padding(self) -> tuple[int, bool]:
+        """What of the padding is built into the hardware."""
+        return self.fill, bool(self.unread)
+
     @cached_property
     def is_padded(self) -> bool:
         return self.window.reads_padding(self.image)

@@ -79,6 +79,11 @@ class Layer:
         return {"window": asdict(self.window), "fill": self.fill, "pools": pools}
 
     @property
+    def walk(self) -> tuple[object, ...]:
+        """What it reads, and when. A pool's minima are left out, as training chooses them."""
+        return self.window, self.fill, [(pool.window, pool.kind) for pool in self.pools]
+
+    @property
     def pooled_levels(self) -> Levels:
         levels = self.levels
         for pool in self.pools:

@@ -209,7 +209,8 @@ class Network:
 
     def with_levels_of(self, other: "Network") -> "Network":
         """The same function, with levels that no sum reaches added to match those of `other`."""
-        if self.geometry != other.geometry:
+        walks, others = ([each.walk for each in net.convolutions] for net in (self, other))
+        if (self.image, walks) != (other.image, others):
             raise InputError(
                 f"the network {self.shape} differs from {other.shape} in its image, windows, "
                 "padding or pools; it needs a build of its own"

@@ -135,8 +135,13 @@ class PoolerShape:
         return READ_TIME + self.pipelining.read_latency + (self.output.planes > 1)
 
     @property
+    def offer_time(self) -> int:
+        """When the best of its ports' words is known."""
+        return self.word_time + address_width(len(self.sweep.ports))
+
+    @property
     def output_time(self) -> int:
-        return self.word_time + 1
+        return self.offer_time + 1
 
 
 StationShape = ConvolverShape | PoolerShape

@@ -92,7 +92,9 @@ def test_a_network_is_described_as_its_author_knows_it():
     assert facts[0]["images"] == [[12, 14, 3], [10, 12, 5]]
 
 
-@pytest.mark.parametrize("change", [{"fill": 1}, {"pools": (HALVING, POOLS[1])}])
+@pytest.mark.parametrize(
+    "change", [{"fill": 1}, {"pools": (POOLS[0], replace(POOLS[1], kind="max"))}]
+)
 def test_another_geometry_cannot_stand_in(change):
     first, second, third = NETWORK.layers
     other = replace(NETWORK, layers=(first, replace(second, **change), third))

@@ -70,5 +70,9 @@ def test_a_reloadable_core_takes_other_weights_and_minima_but_no_other_windows()
     first, *later = other.layers
     shifted = replace(first.window, rows=replace(first.window.rows, before=0, after=2))
     for changed in (replace(first, window=shifted), replace(first, fill=1)):
-        with pytest.raises(InputError, match="layer 1"):
+        with pytest.raises(InputError, match="a build of its own"):
             design.image_for(replace(other, layers=(changed, *later)))
+    # The same padding is another code among these levels.
+    lifted = replace(other, encoder=replace(other.encoder, signed=False))
+    with pytest.raises(InputError, match="layer 1 differs"):
+        design.image_for(lifted)

@@ -95,5 +95,5 @@ def pooler_cells(pooling: Pooling, word: int, ring_width: int, family: Family) -
     planes, is_padded = pooling.planes, pooling.pool.window.reads_padding(pooling.image)
     choosing = planes if pooling.pool.kind == "sum" else 2 * planes - 1
     waiting = pooling.planes_in * (planes > 1) * family.register_cells
-    control = _line_buffer_cells(pooling.cut(word).cycles, ring_width, 1, is_padded)
-    return {"windows": word * (choosing + waiting), "stations": control}
+    control = _line_buffer_cells(pooling.cut(word).cycles, ring_width, pooling.ports, is_padded)
+    return {"windows": pooling.ports * word * (choosing + waiting), "stations": control}

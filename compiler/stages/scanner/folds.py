@@ -25,6 +25,7 @@ class Fold(NamedTuple):
     Its outputs leave in words of `word` channels, `burst` words of a pixel at a time. A scanner's
     last layer sends all its outputs as one word. One that `holds` its window reads it into
     registers, column by column. With `spram`, a host loads its weights into the chip's SPRAM.
+    With `wide_pools`, its max pools read a row of their windows at once.
     """
 
     word: int
@@ -35,6 +36,7 @@ class Fold(NamedTuple):
     burst: int = 1
     holds: bool = False
     spram: bool = False
+    wide_pools: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,7 @@ class Options:
         self.job, self.setting, self.family = job, setting, setting.family
         self.costed, self.pooled = cache(self._costed), cache(self._pooled)
         self.rom = cache(self._rom)
-        layer, geometry, self.poolings = job.layer, job.geometry, list(poolings(job))
+        layer, geometry = job.layer, job.geometry
         bits = self.family.block_shapes[0][1] / layer.readout.thresholds.bit_length()
         counts = (-(-layer.neurons // max(2, int(bits * share))) for share in WORD_SHARES)
         self.words = sorted({-(-layer.neurons // n) for n in ([1] if job.is_last else counts)})
@@ -77,12 +77,15 @@ class Options:
     def slowest(self) -> int:
         """A pace that the smallest fold keeps."""
         smallest = Folded(self.job, Fold(self.words[-1]), 1)
-        return max([smallest.cut.cycles, *(each.cut(1).cycles for each in self.poolings)])
+        return max(smallest.cut.cycles, self.pooled(1, False).cycles)
 
     def ways(self, word_in: int, pace: int, sprams: int) -> Iterator[Way]:
         """For each word, those that no other beats in both blocks and burden."""
-        for word in (word for word in self.words if self.pooled(word).cycles <= pace):
-            folds, least = self.folds(word_in, word, pace), dict[int, float]()
+        for word in self.words:
+            wide, least = self.pooled(word, False).cycles > pace, dict[int, float]()
+            if self.pooled(word, wide).cycles > pace:
+                continue
+            folds = (fold._replace(wide_pools=wide) for fold in self.folds(word_in, word, pace))
             for way in sorted(way for fold in folds for way in self.costed(fold, word_in)):
                 cost = way.cost
                 fits = way.cycles <= pace and cost.sprams <= sprams
@@ -114,7 +117,11 @@ class Options:
 
     def _costed(self, fold: Fold, word_in: int) -> list[Way]:
         """With each choice of holding the window, and of where the weights lie."""
-        family, pooled, plain = self.family, self.pooled(fold.word), Folded(self.job, fold, word_in)
+        family, pooled, plain = (
+            self.family,
+            self.pooled(fold.word, fold.wide_pools),
+            Folded(self.job, fold, word_in),
+        )
         cycles, width, ways = plain.cut.cycles, fold.pe * plain.simd, []
         places = self.rom(width, plain.rows, family.pipelining.read_latency)
         if family.spram_shape and plain.rows <= family.spram_shape[0]:
@@ -160,14 +167,17 @@ class Options:
             for t in [replace(in_tiles, columns=0)] * in_logic + [in_tiles]
         ]
 
-    def _pooled(self, word: int) -> Way:
+    def _pooled(self, word: int, wide: bool) -> Way:
         cost, cycles = Cost(), 0
-        for pooling in self.poolings:
+        for pooling in poolings(self.job, wide):
             parts, words = pooling.cut(word), -(-pooling.image.channels // word)
             ring_width = ring_estimate(pooling.image, pooling.pool.window, parts)
             blocks = in_blocks(self.family, word * pooling.planes_in, words << ring_width).tiles
             tally = pooler_cells(pooling, word, ring_width, self.family)
-            cost, cycles = cost.plus(self.logic(tally, 0, blocks)), max(cycles, parts.cycles)
+            cost, cycles = (
+                cost.plus(self.logic(tally, 0, blocks * pooling.ports)),
+                max(cycles, parts.cycles),
+            )
         return Way(cost, cycles, Fold(word))
 
 

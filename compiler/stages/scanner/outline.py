@@ -38,7 +38,11 @@ def fold_layers(layers: Sequence[Affine], folds: Sequence[Fold]) -> list[Folded]
 
 def _tasks(layers: Sequence[Folded]) -> Iterator[tuple[Folded, Pooling | None]]:
     """What each station does: a layer, or one of its pools."""
-    return ((folded, pooling) for folded in layers for pooling in (None, *poolings(folded.job)))
+    return (
+        (folded, pooling)
+        for folded in layers
+        for pooling in (None, *poolings(folded.job, folded.fold.wide_pools))
+    )
 
 
 class ScannerOutline(StageOutline):

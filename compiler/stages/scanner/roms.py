@@ -18,7 +18,8 @@ from xnorforge.model.windows import Pool
 
 
 def convolver_roms(folded: Folded, shape: ConvolverShape) -> Roms:
-    layer, geometry = folded.job.layer, folded.job.geometry
+    """The widths are the shape's, which a reloaded layer may not fill."""
+    layer, geometry, width = folded.job.layer, folded.job.geometry, shape.array.columns[0].width
     words, neurons = arrays.weight_words(layer, _inputs(folded)), _neurons(folded)
     rows = words[:, neurons].swapaxes(2, 3).reshape(shape.rows, -1)
     roms = {"weights": arrays.as_integers(rows), "terms": list(_terms(shape))}
@@ -29,13 +30,13 @@ def convolver_roms(folded: Folded, shape: ConvolverShape) -> Roms:
         steps, inverted = (np.array(each) for each in zip(*layer.staircases, strict=True))
         gaps[..., : shape.thresholds] = steps.reshape(*biases.shape, -1)
         # Half the range turns the sign over.
-        biases += inverted.reshape(biases.shape).astype(np.int64) << folded.column.width
+        biases += inverted.reshape(biases.shape).astype(np.int64) << width
     row_kinds, lanes = len(geometry.row_kinds.inside), folded.fold.lanes
     met = dict(zip(shape.borders.tables, column_kinds_of_lanes(geometry, lanes), strict=True))
     for table, column_kinds in met.items():
         kinds = [column * row_kinds + row for column in column_kinds for row in range(row_kinds)]
         entries = biases[kinds][:, neurons].reshape(-1, folded.fold.pe)
-        wholes, odds = arrays.fields(entries >> 1, folded.column.width), arrays.fields(entries, 1)
+        wholes, odds = arrays.fields(entries >> 1, width), arrays.fields(entries, 1)
         roms[f"biases{table}"] = [
             pack(shape.bias_fields, {"biases": whole, "odd_biases": odd})
             for whole, odd in zip(wholes, odds, strict=True)

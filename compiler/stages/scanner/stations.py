@@ -24,7 +24,7 @@ def stations_of(
     for folded in layers:
         yield (convolver := _convolver(folded, source, pipelining))
         source = convolver.output
-        for pooling in poolings(folded.job):
+        for pooling in poolings(folded.job, folded.fold.wide_pools):
             yield (pooler := _pooler(pooling, source, pipelining, reloadable))
             source = pooler.output
 
@@ -92,26 +92,28 @@ def _borders(folded: Folded) -> Borders:
 
 
 class Pooling(NamedTuple):
-    """A pool, with the images and the planes that it reads and makes."""
+    """A pool, with the images and the planes that it reads and makes. It reads so many `ports`."""
 
     pool: Pool
     image: Image
     outputs: Image
     planes_in: int
     planes: int
+    ports: int
 
     def cut(self, word: int) -> Cut:
-        steps = self.pool.window.taps * -(-self.image.channels // word)
+        steps = self.pool.window.taps // self.ports * -(-self.image.channels // word)
         return cut(self.image, self.outputs, 1, steps)
 
 
-def poolings(job: Job) -> Iterator[Pooling]:
+def poolings(job: Job, wide: bool) -> Iterator[Pooling]:
     image = job.geometry.outputs._replace(channels=job.layer.neurons)
     highest = job.layer.readout.thresholds
     for pool in job.geometry.pools:
         outputs, planes_in = pool.over(image), highest.bit_length()
         highest *= pool.window.taps if pool.kind == "sum" else 1
-        yield Pooling(pool, image, outputs, planes_in, highest.bit_length())
+        ports = pool.window.columns.kernel if wide and pool.kind == "max" else 1
+        yield Pooling(pool, image, outputs, planes_in, highest.bit_length(), ports)
         image = outputs
 
 
@@ -121,13 +123,14 @@ def _pooler(
     pool, parts = pooling.pool, pooling.cut(source.word)
     rows, columns = pool.window.rows, pool.window.columns
     loops = {
-        "across": Loop(columns.kernel, columns=columns.dilation),
+        "across": Loop(columns.kernel // pooling.ports, columns=columns.dilation),
         "down": Loop(rows.kernel, rows=rows.dilation),
         "word": Loop(source.words),
     }
+    ports = tuple(Place(0, tap * columns.dilation) for tap in range(pooling.ports))
     sums, falls = pool.kind == "sum", pool.minima is not None and bool(pool.minima.any())
     return PoolerShape(
-        sweep_of(source, pool.window, parts, 1, loops, (Place(0, 0),)),
+        sweep_of(source, pool.window, parts, 1, loops, ports),
         raster_of(pooling.outputs, parts, pooling.planes, source.word),
         pipelining,
         sums,
