@@ -9,6 +9,7 @@ from typing import Any
 
 from bench import (
     catalog,
+    cnns,
     commands,
     estimates,
     layers,
@@ -26,23 +27,27 @@ PARTS = {
     "unrolled": layers.unrolled_rows,
     "estimates": estimates.estimate_rows,
     "stock-estimates": estimates.stock_estimate_rows,
+    "cnn-estimates": estimates.scanner_estimate_rows,
     "stock": stock.stock_rows,
     "tools": commands.tool_rows,
     "predict": commands.predict_rows,
     "boards": commands.board_rows,
     "placers": commands.placer_rows,
     "few-bit": commands.few_bit_rows,
+    "cnns": commands.cnn_rows,
     "untuned": commands.untuned_rows,
     "planned": shapes.planned_rows,
+    "busy": cnns.busy_rows,
     "catalog": catalog.catalog_rows,
     "link": link.link_rows,
     "soak": soak.soak_rows,
     "mutation": mutation.mutation_rows,
 }
-# These run only when named: two are for changing the cost models, and the last is very slow.
+# These run only when named: three are for changing the cost models, and the last is very slow.
 EXTRAS = {
     "fit": estimates.fit_rows,
     "stock-fit": estimates.stock_fit_rows,
+    "cnn-fit": estimates.scanner_fit_rows,
     "largest": commands.largest_rows,
 }
 MERIT = "million synapses/s a cell"

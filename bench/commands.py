@@ -30,7 +30,12 @@ TRAINED = {
     "KWS W3A3": "fewbit/kws_w3a3_mlperf/kws.onnx",
     "TFC W2A2": "fewbit/tfc_w2a2/TFC_2W2A.onnx",
     "UNSW W2A2": "fewbit/unsw_w2a2/unsw.onnx",
+    "CNV": "conv/cnv_w1a1/cnv_w1a1.onnx",
+    "cnvlight": "conv/cnvlight_cifar_w1a1/cnvlight.onnx",
+    "Larq MNIST": "conv/larq_mnist_tiny/mnist_bnn_unconverted.h5",
 }
+# What a model's file does not say about its inputs.
+INPUTS = {"Larq MNIST": ("--input-scale", "1", "--input-range", "0,1", "--input-bits", "1")}
 TIMED = (
     ("TFC", "icebreaker"),
     ("SFC", "ulx3s-25f"),
@@ -47,6 +52,12 @@ BUILT = (
     ("SFC", "icebreaker", "--seeds", "1"),
 )
 FEW_BIT = (("KWS W3A3", "ulx3s-25f"), ("TFC W2A2", "ulx3s-25f"), ("UNSW W2A2", "icebreaker"))
+CONVOLUTIONAL = (
+    ("Larq MNIST", "icebreaker"),
+    ("cnvlight", "icebreaker"),
+    ("cnvlight", "ulx3s-25f"),
+    ("CNV", "ulx3s-85f"),
+)
 PLACED = (("TFC", "icebreaker"), ("SFC", "ulx3s-25f"))
 UNTUNED = 5
 PREDICTED_SAMPLES = 1_000_000
@@ -140,6 +151,10 @@ def few_bit_rows() -> Iterator[Row]:
         yield _build(name, board) | {"info, CPU seconds": info["CPU seconds"]}
 
 
+def cnn_rows() -> Iterator[Row]:
+    return (_build(*case) for case in CONVOLUTIONAL)
+
+
 def placer_rows() -> Iterator[Row]:
     """Whole chips under each placer, with one seed each."""
     for name, board in PLACED:
@@ -161,14 +176,18 @@ def _build(name: str, board: str, *options: str) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         model = model_file(name, scratch)
-        facts, cost = run_verb(scratch, "build", model, "--board", board, *options, "-o", "out")
+        flags = *INPUTS.get(name, ()), "--board", board, *options
+        facts, cost = run_verb(scratch, "build", model, *flags, "-o", "out")
+        synapses = run_verb(scratch, "convert", model, *INPUTS.get(name, ()), "-o", "model.npz")[0][
+            "synapses"
+        ]
         rate = facts["inferences_per_second"]
         return {
             "model": name,
             "board": board,
             "options": " ".join(options),
             "inferences/s": round(rate),
-            "billion synapses/s": round(rate * load_model(model).synapses / 1e9, 1),
+            "billion synapses/s": round(rate * synapses / 1e9, 1),
             "latency, ns": round(1000 * facts["latency_cycles"] / facts["clock_mhz"]),
             "MHz": round(facts["clock_mhz"], 2),
             "reaches, MHz": round(facts["fmax_mhz"], 1),

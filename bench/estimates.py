@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.cnns import MOST_WEIGHTS, random_cnn
 from bench.designs import random_bits, random_network
 from bench.pool import side_by_side
 from bench.shapes import random_shapes
@@ -43,6 +44,7 @@ FULL_CHAINS: dict[tuple[int, ...], Goal] = {
 # How strongly each factor is held to 1, as a part that is small in every design says little.
 RIDGE = 0.05
 GOALS: tuple[Goal, ...] = ("throughput", "throughput", "latency", "area")
+SCANNER_HEADINGS = ("convolvers", "windows", "stations")
 WIDTHS = (None, None, None, 8, 32, 64)
 
 
@@ -60,6 +62,17 @@ def designs(first_seed: int, stock: bool) -> Iterator[Case]:
         with suppress(CheckError):
             design = compile_network(network, choose_plan(network, target, fill))
             yield board, AxiCore(design, width=width)
+
+
+def scanners(first_seed: int, stock: bool) -> Iterator[Case]:
+    """The same for convolutional shapes. They fill at most half a 25F, to keep synthesis short."""
+    for seed in count(first_seed):
+        draw, board = random.Random(seed), ("icebreaker", "ulx3s-25f")[seed % 2]
+        network = random_cnn(seed, MOST_WEIGHTS["icebreaker"])
+        goal, fill = draw.choice(GOALS), draw.uniform(0.4, 1) / (1 + seed % 2)
+        target = Target(BOARDS[board].device, goal=goal, stock=stock)
+        with suppress(CheckError):
+            yield board, AxiCore(compile_network(network, choose_plan(network, target, fill)))
 
 
 def compare_board(board_name: str, core: AxiCore) -> Row:
@@ -80,7 +93,7 @@ def compare_stock(board_name: str, core: AxiCore) -> Row:
 
 def _row(board: str, core: AxiCore, packed: Sequence[int], estimated: Sequence[int]) -> Row:
     return {
-        "widths": "-".join(map(str, core.design.network.widths)),
+        "shape": core.design.network.shape,
         "terms": max(len(layer.terms) for layer in core.design.layers),
         "board": board,
         "plan": str(core.design.plan),
@@ -98,6 +111,29 @@ def estimate_rows() -> Iterator[Row]:
 
 def stock_estimate_rows() -> Iterator[Row]:
     return side_by_side(compare_stock, islice(designs(FIRST_UNSEEN_SEED, True), DESIGNS))
+
+
+def scanner_estimate_rows() -> Iterator[Row]:
+    """For `build`, and then for stock tools."""
+    for stock, compare in ((False, compare_board), (True, compare_stock)):
+        cases = islice(scanners(FIRST_UNSEEN_SEED, stock), DESIGNS)
+        yield from (row | {"stock": stock} for row in side_by_side(compare, cases))
+
+
+def scanner_fit_rows() -> Iterator[Row]:
+    """The factors that only scanners use, for both flows. Fit the others first."""
+    for stock, compare in ((False, compare_board), (True, compare_stock)):
+        cases, counted = list(islice(scanners(0, stock), FITTED_DESIGNS)), []
+        for _, core in cases:
+            outline, family = core.design.outline, core.design.outline.family
+            parts = stock_cost.tally(outline, core.shape) if stock else estimate.tally(outline)
+            own = {heading: parts.pop(heading) for heading in SCANNER_HEADINGS}
+            known = estimate.corrected(
+                parts, (family.stock_flow if stock else family.own_flow).factors
+            )
+            counted.append((own, known + (0 if stock else estimate.link_cells(outline))))
+        rows = _fit(counted, list(side_by_side(compare, cases)))
+        yield from (row | {"stock": stock} for row in rows)
 
 
 def fit_rows() -> Iterator[Row]:
@@ -127,12 +163,14 @@ def _full_designs(stock: bool) -> Iterator[Case]:
         yield "icebreaker", AxiCore(compile_network(network, plan))
 
 
-def _fit(counted: Sequence[tuple[Mapping[str, float], int]], rows: Sequence[Row]) -> Iterator[Row]:
+def _fit(
+    counted: Sequence[tuple[Mapping[str, float], float]], rows: Sequence[Row]
+) -> Iterator[Row]:
     """Least squares on the relative error. Each design has its parts, and cells that are known."""
-    names = list(counted[0][0])
+    names = [name for name in counted[0][0] if any(parts[name] for parts, _ in counted)]
     for family in FAMILIES:
         cases = [
-            (np.array(list(parts.values())) / row["cells"], 1 - known / row["cells"])
+            (np.array([parts[name] for name in names]) / row["cells"], 1 - known / row["cells"])
             for (parts, known), row in zip(counted, rows, strict=True)
             if BOARDS[row["board"]].chip.family == family
         ]

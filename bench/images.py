@@ -94,7 +94,7 @@ def image_network(
     return Network(encoder, tuple(made), ClassHead(weights, scales, offsets), image=image)
 
 
-def odd_network(seed: int) -> Network:
+def odd_network(seed: int, weights_seed: int | None = None) -> Network:
     """A tiny one, with any kernels, strides, dilations, padding and pools, and odd sizes."""
     draw = random.Random(seed)
     is_signal = seed % 4 == 3
@@ -135,9 +135,8 @@ def odd_network(seed: int) -> Network:
             layer = layer._replace(**{name: each[number] for name, each in few_bits.items()})
         layers.append(layer)
     head, bits = HEADS[seed // 4 % len(HEADS)], draw.choice([None, None, 1, 3, 8])
-    return image_network(
-        image, layers, draw.choice([2, 5, 6]), head, bits, draw.random() < 0.5, seed
-    )
+    outputs, signed = draw.choice([2, 5, 6]), draw.random() < 0.5
+    return image_network(image, layers, outputs, head, bits, signed, weights_seed or seed)
 
 
 def random_scanner_design(seed: int) -> Design:

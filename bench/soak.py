@@ -9,6 +9,7 @@ from typing import Any
 
 from bench.bank import compile_bank
 from bench.designs import random_codes
+from bench.images import random_scanner_design
 from bench.plans import FORMS, random_design
 from xnorforge.base.errors import CheckError
 from xnorforge.compiler.export.axi import AxiCore
@@ -17,7 +18,7 @@ from xnorforge.sim.bulk import run_samples
 from xnorforge.sim.simulator import Simulator
 from xnorforge.sim.verify import BATCHES_TO_TIME, check_timing, compare
 
-DESIGNS = 200
+DESIGNS, SCANNERS = 200, 100
 CORES_IN_A_BANK = 10
 INFERENCES = 10_000_000
 WIDTHS = (None, None, 8, 8, 8, 16, 24, 32)
@@ -33,13 +34,15 @@ def soak_rows() -> Iterator[dict[str, Any]]:
         AxiCore(random_design(seed, small=True), width=draw.choice(WIDTHS))
         for seed in range(DESIGNS)
     ]
+    cores += [AxiCore(random_scanner_design(seed)) for seed in range(SCANNERS)]
     shares = [1 / (core.cycles_per_inference + 3) for core in cores]
     totals: dict[str, Counter[str]] = {}
-    for first in range(0, DESIGNS, CORES_IN_A_BANK):
+    for first in range(0, len(cores), CORES_IN_A_BANK):
         bank = compile_bank(cores[first : first + CORES_IN_A_BANK])
         for seed, (simulator, image) in enumerate(bank, first):
             samples = math.ceil(INFERENCES * shares[seed] / sum(shares))
-            total = totals.setdefault(FORMS[seed % len(FORMS)], Counter())
+            form = FORMS[seed % len(FORMS)] if seed < DESIGNS else "scanner"
+            total = totals.setdefault(form, Counter())
             total.update(soak(simulator, image, samples, seed))
             total["with a width converter"] += cores[seed].shape.converts
     for form, total in totals.items():

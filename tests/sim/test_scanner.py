@@ -1,5 +1,6 @@
 """Convolutional networks in Verilog: their answers, their timing and their netlists."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from bench.bank import compile_bank
 from bench.cnns import random_cnn
 from bench.designs import TERNARY, random_codes
-from bench.images import Conv, image_network, random_scanner_design, square
+from bench.images import Conv, image_network, odd_network, random_scanner_design, square
 from bench.soak import soak
 from xnorforge import AxiCore, InputError, compile_model
 from xnorforge.compiler.design import compile_network
@@ -51,6 +52,26 @@ def test_the_planners_designs_are_exact(seed, board):
 def test_the_netlist_is_exact(device):
     design = small_design(device)
     assert verify(design, random_codes(design.network, 30), netlist=True).faults == ()
+
+
+def test_random_reloadable_cores_run_other_weights():
+    designs = {seed: random_scanner_design(seed) for seed in range(40, 50)}
+    plans = {
+        seed: replace(d.plan, reloadable=True)
+        for seed, d in designs.items()
+        if len(d.plan.stages) == 1
+    }
+    cores = [AxiCore(compile_network(designs[seed].network, plan)) for seed, plan in plans.items()]
+    loaded = 0
+    for seed, (simulator, image) in zip(plans, compile_bank(cores), strict=True):
+        other = odd_network(seed, weights_seed=1000)
+        # Other weights may need more bits, and are then refused.
+        with suppress(InputError):
+            codes, others = random_codes(other, 30), image[:1] + simulator.design.image_for(other)
+            answers = run_samples(simulator, codes, image=others).answers
+            assert np.array_equal(answers, evaluate(other, codes)), seed
+            loaded += 1
+    assert loaded >= 5
 
 
 def test_a_wrong_weight_is_caught():

@@ -72,7 +72,7 @@ def convolver_cells(folded: Folded, cycles: int, ring_width: int, family: Family
     control = _line_buffer_cells(cycles, ring_width, ports, geometry.is_padded)
     control += CONVOLVER_CELLS + BORDER_CELLS * bool(geometry.unread) + address_width(folded.rows)
     return {
-        "array": fold.lanes * (shared + fold.pe * each),
+        "convolvers": fold.lanes * (shared + fold.pe * each),
         "windows": windows,
         "stations": control,
     }

@@ -134,7 +134,7 @@ class Options:
         for holds in sorted({False, plain.can_hold}):
             folded = Folded(self.job, fold._replace(holds=holds), word_in)
             tally = convolver_cells(folded, cycles, self.ring_width, family)
-            registers = convolver_registers(folded, tally["array"])
+            registers = convolver_registers(folded, tally["convolvers"])
             cost = self.logic(tally, registers, port * len(folded.ports)).plus(others)
             for place in places:
                 chosen = folded.fold._replace(spram=place.sprams > 0)

@@ -127,7 +127,9 @@ class ScannerOutline(StageOutline):
     def registers(self, family: Family) -> float:
         total = float(STATION_REGISTERS * len(self.stations))
         for folded in self.layers:
-            total += convolver_registers(folded, convolver_cells(folded, 1, 1, family)["array"])
+            total += convolver_registers(
+                folded, convolver_cells(folded, 1, 1, family)["convolvers"]
+            )
         return total
 
     def stock_counts(self, family: Family) -> StockCounts:
