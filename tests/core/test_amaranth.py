@@ -7,12 +7,14 @@ import pytest
 from amaranth.sim import Simulator
 
 from bench.designs import TERNARY, random_codes, random_network
+from bench.images import Conv, image_network, square
 from xnorforge import AxiCore
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.stages import Engine, Streamed, Unrolled
+from xnorforge.compiler.stages import Engine, Fold, Scanner, Streamed, Unrolled
 from xnorforge.model.golden import evaluate
 from xnorforge.model.network import SIGNS, Levels
+from xnorforge.model.windows import Axis, Image, Pool, Window
 
 RELU = Levels(0, 1, 6)
 CASES = {
@@ -70,6 +72,37 @@ CASES = {
         Plan(
             "up5k", (Unrolled(), Engine(simd=4, pe=3, lanes=2, head_pe=3), Engine(simd=6, lanes=3))
         ),
+        None,
+    ),
+    # Signs padded with 0, so borders; bursts out of order; a padded, wide pool with minima.
+    "borders": (
+        image_network(
+            Image(4, 5, 3),
+            [Conv(5, square(3, 1, 1), (Pool(square(3, 2, 1), minima=np.arange(5) % 2 > 0),))],
+            3,
+            "values",
+        ),
+        Plan("up5k", (Scanner.of([Fold(2, 2, 3, 1, 3, wide_pools=True), Fold(3, 2, across=3)]),)),
+        None,
+    ),
+    # A held window of several planes, levels, padding that is a level, a sum, and a slow head.
+    "held": (
+        image_network(
+            Image(1, 14, 1),
+            [
+                Conv(3, Window(Axis(), Axis(2, dilation=2)), levels=RELU, weight_bits=2),
+                Conv(
+                    4,
+                    Window(Axis(), Axis(2, 2, 1, 1, 1)),
+                    (Pool(Window(Axis(), Axis(7)), "sum"),),
+                    3,
+                ),
+            ],
+            3,
+            "values",
+            bits=3,
+        ),
+        Plan("ecp5-25", (Scanner.of([Fold(2, 2, 2, 1, 2, holds=True), Fold(4, 2), Fold(3)]),)),
         None,
     ),
 }
