@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from xnorforge.model.importers import import_model as import_model
     from xnorforge.model.importers import load_model as load_model
     from xnorforge.model.importers.arrays import BatchNorm as BatchNorm
+    from xnorforge.model.importers.arrays import Convolution as Convolution
     from xnorforge.model.importers.arrays import Popcount as Popcount
     from xnorforge.model.importers.arrays import from_arrays as from_arrays
     from xnorforge.model.native import save as save
@@ -45,7 +46,7 @@ _HOMES = {
     "model.data": ("read_samples",),
     "model.golden": ("encode", "predict"),
     "model.importers": ("import_model", "load_model"),
-    "model.importers.arrays": ("BatchNorm", "Popcount", "from_arrays"),
+    "model.importers.arrays": ("BatchNorm", "Convolution", "Popcount", "from_arrays"),
     "model.native": ("save",),
     "model.training": ("Settings", "train"),
     "sim.junit": ("write_junit",),

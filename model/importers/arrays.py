@@ -1,7 +1,9 @@
 """Networks given as plain arrays, in Python or in an npz file."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,24 +11,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.model import limits
-from xnorforge.model.folding.refusal import refusal
+from xnorforge.model.folding.refusal import at, refusal
 from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.stage import Chain, Stage, in_turn
+from xnorforge.model.importers.convolution import Convolution as Convolution
 from xnorforge.model.importers.decisions import BatchNorm as BatchNorm
 from xnorforge.model.importers.decisions import Decision, decision_steps, vector
 from xnorforge.model.importers.decisions import Popcount as Popcount
+from xnorforge.model.importers.flow import Flow, combine
 from xnorforge.model.importers.imported import import_source
 from xnorforge.model.importers.options import ImportOptions
+from xnorforge.model.importers.stages import Stages
 from xnorforge.model.network import Network
 from xnorforge.model.reading import Array, reading
 
 SIGN = (-1, 1)
+# The other arrays of an npz file. Each of the settings ends in its layer's number.
+OF_INPUTS = ("input_threshold", "input_levels", "input_shape", "channels_last")
+SETTINGS = [field.name for field in fields(Convolution) if field.kw_only]
 
 log = logging.getLogger(__name__)
 
 
 def from_arrays(
-    weights: Sequence[ArrayLike],
+    weights: Sequence[ArrayLike | Convolution],
     thresholds: Sequence[Decision],
     input_threshold: ArrayLike | BatchNorm | None = 0,
     *,
@@ -34,6 +42,8 @@ def from_arrays(
     input_norm: BatchNorm | None = None,
     levels: Sequence[ArrayLike | None] | None = None,
     input_levels: ArrayLike = SIGN,
+    input_shape: Sequence[int] | None = None,
+    channels_last: bool = False,
     **options: Any,
 ) -> Network:
     """A network from one matrix of weights for each layer, with a row for each neuron.
@@ -48,53 +58,85 @@ def from_arrays(
     its score, or with only two levels the higher when it fires. `input_levels` does the same for
     the inputs.
 
+    A `Convolution`, or just its weights, may stand for a matrix. Samples then have `input_shape`,
+    and they and the flattened maps have their channels first, unless `channels_last`.
+
     `options` are those of `load_model`.
     """
     settings = ImportOptions(**options)
     with reading("from_arrays", "arrays of numbers"):
         bits = settings.head == "bits"
-        prelude = _Prelude(input_norm, input_threshold, input_levels)
-        source = _source(weights, thresholds, biases, levels, prelude, bits)
+        inputs = _Inputs(input_norm, input_threshold, input_levels, input_shape, channels_last)
+        source = _source(weights, thresholds, biases, levels, inputs, bits)
         return import_source(source, settings, scale_is_known=True).network
 
 
 def npz_source(arrays: Mapping[str, Array], bits: bool) -> Source:
     depth = sum(f"weights{index}" in arrays for index in range(len(arrays)))
     needed = [f"{part}{index}" for part in ("weights", "thresholds") for index in range(depth)]
-    levels = [f"levels{index}" for index in range(depth)]
-    optional = {"input_threshold", "input_levels", f"thresholds{depth - 1}", *levels}
+    settings = [f"{part}{index}" for part in ("levels", *SETTINGS) for index in range(depth)]
+    optional = {*OF_INPUTS, f"thresholds{depth - 1}", *settings}
     if not depth or (set(needed) ^ set(arrays)) - optional:
         raise refusal(
             f"it holds {list(arrays)[:12]}, but a model needs weights0, thresholds0, weights1, ... "
-            "and may have levels0, ..., input_threshold and input_levels",
-            "name its arrays so, or give them to from_arrays",
+            f"and may have levels0, ..., {', '.join(OF_INPUTS)} and a convolution's settings",
+            "name its arrays so (see docs/models.md), or give them to from_arrays",
         )
-    thresholds = [arrays.get(name) for name in needed[depth:]]
-    weights = [arrays[name] for name in needed[:depth]]
-    prelude = _Prelude(None, arrays.get("input_threshold"), arrays.get("input_levels", SIGN))
-    return _source(weights, thresholds, None, list(map(arrays.get, levels)), prelude, bits)
+
+    def weights(index: int) -> Array | Convolution:
+        names = [name for name in SETTINGS if f"{name}{index}" in arrays]
+        given = {name: arrays[f"{name}{index}"].tolist() for name in names}
+        return Convolution(arrays[needed[index]], **given) if given else arrays[needed[index]]
+
+    threshold, levels, shape, channels_last = map(arrays.get, OF_INPUTS)
+    inputs = _Inputs(
+        None, threshold, SIGN if levels is None else levels, shape, bool(channels_last)
+    )
+    thresholds, each_levels = (list(map(arrays.get, n[:depth])) for n in (needed[depth:], settings))
+    return _source(list(map(weights, range(depth))), thresholds, None, each_levels, inputs, bits)
 
 
-class _Prelude(NamedTuple):
+class _Inputs(NamedTuple):
     norm: BatchNorm | None
     threshold: ArrayLike | BatchNorm | None
     levels: ArrayLike
+    shape: ArrayLike | None
+    channels_last: bool
 
-    def chain(self, features: int) -> Chain:
-        steps = [] if self.norm is None else decision_steps("the input", self.norm, features, None)
+    def sample_shape(self, first: Array) -> tuple[int, ...]:
+        """`first` holds the weights of the first layer."""
+        if self.shape is None and first.ndim == 2:
+            return first.shape[1:]
+        shape = np.ravel(0 if self.shape is None else self.shape)
+        if shape.dtype.kind not in "iu" or shape.min(initial=1) < 1 or len(shape) < first.ndim - 1:
+            raise refusal(
+                f"layer 0 has weights of shape {first.shape}, and input_shape is {self.shape}",
+                "give the shape of one sample as input_shape, such as (3, 32, 32)",
+            )
+        limits.require_within(math.prod(shape.tolist()), limits.WIDTH, "the number of inputs")
+        return tuple(shape.tolist())
+
+    def chain(self, channels: int) -> Chain:
+        """For rows of features, or of one pixel's channels."""
+        steps = [] if self.norm is None else decision_steps("the input", self.norm, channels, None)
         if self.threshold is not None:
-            steps += decision_steps("the input", self.threshold, features, self.levels)
+            steps += decision_steps("the input", self.threshold, channels, self.levels)
         elif self.levels is not SIGN:
             raise refusal("input_levels needs an input_threshold", "give 0 to round to the nearest")
-        return in_turn(steps)
+
+        def chain(x: Array) -> Array:
+            planes = x.reshape(-1, channels, 1 if self.channels_last else x.shape[-1] // channels)
+            return in_turn(steps)(planes.swapaxes(1, 2)).swapaxes(1, 2).reshape(x.shape)
+
+        return chain
 
 
 def _source(
-    weights: Sequence[ArrayLike],
+    weights: Sequence[ArrayLike | Convolution],
     thresholds: Sequence[Decision],
     biases: Sequence[ArrayLike | None] | None,
     levels: Sequence[ArrayLike | None] | None,
-    prelude: _Prelude,
+    inputs: _Inputs,
     bits: bool,
 ) -> Source:
     biases = [None] * len(weights) if biases is None else biases
@@ -105,35 +147,44 @@ def _source(
                 f"{len(weights)} layers of weights have {len(entries)} of {what}",
                 "give an entry for each layer, or None where it has none",
             )
-    matrices = [np.asarray(matrix) for matrix in weights]
-    limits.require_layers_within([matrix.shape for matrix in matrices])
-    stages, reads = [], () if prelude.threshold is None else prelude.levels
-    for index, (matrix, gives) in enumerate(zip(matrices, levels, strict=True)):
-        if gives is None and (bits or index < len(matrices) - 1):
+    given = [np.asarray(w.weights if isinstance(w, Convolution) else w) for w in weights]
+    limits.require_layers_within([array.shape for array in given])
+    arrays = [_float_weights(f"layer {n}", array, thresholds[n]) for n, array in enumerate(given)]
+    shape, channel_axis = inputs.sample_shape(arrays[0]), -1 if inputs.channels_last else 1
+    found = Stages((1, *shape), 1, np.dtype(np.float64))
+    channels = found.start.places.shape[channel_axis] if arrays[0].ndim > 2 else math.prod(shape)
+    x = combine(inputs.chain(channels), [found.start])
+    reads = () if inputs.threshold is None else inputs.levels
+    for index, (layer, array, gives) in enumerate(zip(weights, arrays, levels, strict=True)):
+        name, decision = f"layer {index}", thresholds[index]
+        is_convolution = isinstance(layer, Convolution) or array.ndim > 2
+        sliding = layer if isinstance(layer, Convolution) else Convolution(array)
+        if gives is None and (bits or index < len(arrays) - 1):
             gives = SIGN
-        if isinstance(thresholds[index], Popcount) and not np.array_equal(reads, SIGN):
-            raise refusal(
-                f"layer {index} counts matches, which needs signs as inputs",
-                "give input_threshold, and no levels before it",
-            )
-        stages.append(_stage(f"layer {index}", matrix, biases[index], thresholds[index], gives))
-        reads = () if gives is None else gives
-    features = stages[0].weights.shape[1]
-    float64 = np.dtype(np.float64)
-    return Source((features,), prelude.chain(features), tuple(stages), input_type=float64)
+        chain, stage = _chain(name, array, biases[index], decision, gives), len(found.stages)
+        if is_convolution:
+            with at(name):
+                x = sliding.follow(found, name, x.with_axis(channel_axis, -1), array, chain)
+            x = x.with_axis(-1, channel_axis)
+        else:
+            x = combine(chain, [_multiply(found, name, x, array)])
+        if isinstance(decision, Popcount):
+            _require_signs(found.stages[stage], reads)
+        reads = () if gives is None or sliding.global_pool in ("sum", "mean") else gives
+    found.finish(x)
+    return found.source(shape)
 
 
-def _stage(
-    name: str, matrix: Array, bias: ArrayLike | None, decision: Decision, levels: ArrayLike | None
-) -> Stage:
+def _float_weights(name: str, array: Array, decision: Decision) -> Array:
     counts = isinstance(decision, Popcount)
-    if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind not in ("biuf" if counts else "if"):
+    kinds = "biuf" if counts else "if"
+    if not (2 <= array.ndim <= 4 and array.size and array.dtype.kind in kinds):
         raise refusal(
-            f"{name}: weights are a matrix of signed numbers, not {matrix.dtype}{matrix.shape}",
+            f"{name}: weights are a matrix of signed numbers, or a convolution's kernels, not "
+            f"{array.dtype}{array.shape}",
             "give a row for each neuron, and turn bits into signs with np.where(bits, 1, -1)",
         )
-    weights, (neurons, inputs) = matrix.astype(float), matrix.shape
-    steps: list[Chain] = []
+    weights = array.astype(float)
     if counts:
         if weights.min() >= 0:
             weights = 2 * weights - 1
@@ -141,9 +192,36 @@ def _stage(
             raise refusal(
                 f"{name} counts matches, so its weights are ±1 or bits", "give their signs"
             )
-        steps.append(lambda dots: (dots + inputs) / 2)
     elif weights.min() == 0 and np.isin(weights, (0, 1)).all():
         log.warning("%s has weights of 0 and 1; if 0 stands for -1, give their signs", name)
+    return weights
+
+
+def _chain(
+    name: str, weights: Array, bias: ArrayLike | None, decision: Decision, levels: ArrayLike | None
+) -> Chain:
+    steps: list[Chain] = []
+    if isinstance(decision, Popcount):
+        steps.append(lambda dots: (dots + weights[0].size) / 2)
     if bias is not None:
-        steps.append(partial(np.add, vector(name, bias, neurons, "biases")))
-    return Stage(name, weights, in_turn(steps + decision_steps(name, decision, neurons, levels)))
+        steps.append(partial(np.add, vector(name, bias, len(weights), "biases")))
+    return in_turn(steps + decision_steps(name, decision, len(weights), levels))
+
+
+def _multiply(found: Stages, name: str, x: Flow, weights: Array) -> Flow:
+    if weights.shape[1] != x.places.size:
+        raise refusal(
+            f"{name} takes {weights.shape[1]} inputs but gets {x.places.size}",
+            "give its weights a row for each neuron and a column for each input"
+            + ", and state every pool, stride and padding before it" * (x.places.ndim > 2),
+        )
+    return found.multiply(name, x.moved(x.places.reshape(1, -1)), weights)
+
+
+def _require_signs(stage: Stage, reads: ArrayLike) -> None:
+    pads_signs = stage.padding is None or np.isin(stage.padding, SIGN).all()
+    if not (np.array_equal(reads, SIGN) and pads_signs):
+        raise refusal(
+            f"{stage.name} counts matches, which needs signs as inputs",
+            "give input_threshold, no levels before it, and a pad_value of 1 or -1 if it pads",
+        )

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.model import limits
 from xnorforge.model.folding.refusal import EXPORT_AGAIN, ONE_CHAIN, USE_SUPPORTED, refusal
+from xnorforge.model.folding.source import Source
 from xnorforge.model.folding.stage import Chain, Pooling, Stage
 from xnorforge.model.importers.flow import (
     TWO_PADDINGS,
@@ -136,6 +137,17 @@ class Stages:
                 "do that to the rows of its weights instead",
             )
         self._close(output)
+
+    def source(self, input_shape: tuple[int, ...], **described: Any) -> Source:
+        """Once it is finished. `described` are the other parts of a `Source`."""
+        return Source(
+            input_shape,
+            self.prelude,
+            tuple(self.stages),
+            input_type=self.start.segment.dtype,
+            channels_first=self.channels_first,
+            **described,
+        )
 
     def _begin_dense(self, name: str, x: Flow, rows: Array, places: Array) -> None:
         if rows.ndim != 2 or rows.shape[1] != len(places) or not rows.size:

@@ -5,7 +5,10 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-QONNX_OPS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold", "XnorPopcountMatMul")
+QONNX_OPS = (
+    *("BipolarQuant", "Quant", "IntQuant", "MultiThreshold", "XnorPopcountMatMul"),
+    *("Im2Col", "MaxPoolNHWC"),
+)
 
 
 class Graph:

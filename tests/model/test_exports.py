@@ -67,7 +67,8 @@ def test_weights_are_found_beside_the_json_or_named(tmp_path):
 @pytest.mark.parametrize(
     "old, new, reason",
     [
-        ("Dropout", "Conv1D", "Conv1D 'dropout': convolution"),
+        ("Dropout", "QuantDepthwiseConv2D", "Conv2D 'dropout': depthwise and grouped"),
+        ("Dropout", "Conv2DTranspose", "Transpose 'dropout': transposed convolutions"),
         ("Dropout", "Lambda", "Lambda 'dropout': it holds code"),
         ("Dropout", "LSTM", "LSTM 'dropout': this layer is not supported"),
         ("Dropout", "Softmax", "Softmax 'dropout': a softmax can only come last"),

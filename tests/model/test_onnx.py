@@ -206,7 +206,6 @@ def hidden(graph, x, sizes=1):
             lambda g, x: hidden(g, g.binarise(x), g.rng.random((16, 16))),
             "6': the weights are floats",
         ),
-        (lambda g, x: g.Conv(x, np.ones((1, 1, 3))), "conv4': convolution"),
         (lambda g, x: g.LayerNormalization(x, np.ones(16)), "layernormalization4'.*not supported"),
         (lambda g, x: g.Add(x, g.MatMul(g.binarise(x), g.signs(16, 16))), "skip connection"),
         (lambda g, x: g.Gather(g.binarise(x), [0] * 16, axis=1), "repeats values"),

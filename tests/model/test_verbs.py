@@ -103,7 +103,6 @@ def test_corpus_models_with_wider_inputs(corpus, run, tmp_path):
 @pytest.mark.parametrize(
     "model, reason",
     [
-        ("mnist_bnn_unconverted.h5", "'quant_conv2d': convolution"),
         ("8x8x4_bnn_controller.h5", "'quant_dense' has no sign activation"),
         ("tfc_w1_a1_after_conv_to_hls.onnx", "already lowered to FINN's hardware nodes"),
     ],

@@ -33,15 +33,8 @@ def read_keras(path: Path, kind: str, weights: Path | str | None) -> Source:
         steps.pop()
     with np.errstate(all="ignore"):
         found, taps = _follow(steps, model)
-    return Source(
-        model.input_shape,
-        found.prelude,
-        tuple(found.stages),
-        ending,
-        model.input_type,
-        partial(_evaluate, [step for _, step in steps], taps, model.input_shape),
-        channels_first=found.channels_first,
-    )
+    reference = partial(_evaluate, [step for _, step in steps], taps, model.input_shape)
+    return found.source(model.input_shape, ending=ending, reference=reference)
 
 
 def _follow(

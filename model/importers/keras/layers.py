@@ -91,9 +91,8 @@ def _weighted(config: Config, weights: Weights) -> list[Step]:
     steps: list[Step] = [Multiply(matrix)]
     if taps:
         sliding = Sliding(taps, config["strides"], config["dilation_rate"], config["padding"])
-        # Larq ignores its pad_values for causal padding.
-        fill = config.get("pad_values", 0) if config["padding"] == "same" else 0
-        steps = [Convolve(matrix.T.reshape(units, *kernel.shape[:-1]), sliding, fill)]
+        kernel = matrix.T.reshape(units, *kernel.shape[:-1])
+        steps = [Convolve(kernel, sliding, config.get("pad_values", 0))]
     if bias:
         steps.append(
             Apply("bias", np.add, [quantiser(config.get("bias_quantizer"), "bias")(*bias)])

@@ -15,13 +15,9 @@ def read_onnx(model: Path | onnx.ModelProto, sign_of_zero: int | None) -> Source
     graph = load_graph(model, sign_of_zero)
     with np.errstate(all="ignore"):
         walk = Walk(graph)
-    return Source(
+    return walk.found.source(
         graph.sample_shape,
-        walk.found.prelude,
-        tuple(walk.found.stages),
-        walk.ending,
-        graph.input_type,
-        Reference(graph, walk.taps, walk.class_tensor),
-        graph.declared_inputs,
-        walk.found.channels_first,
+        ending=walk.ending,
+        reference=Reference(graph, walk.taps, walk.class_tensor),
+        declared_inputs=graph.declared_inputs,
     )

@@ -18,7 +18,7 @@ rng = np.random.default_rng(0)
 x = rng.random((64, 3, 4), np.float32)
 
 
-def record(name, model):
+def record(name, model, x=x):
     for weight in model.weights:
         values = rng.normal(0, 0.4, weight.shape)
         weight.assign(abs(values) + 0.5 if "variance" in weight.name else values)
@@ -128,3 +128,67 @@ qkeras_model(
     ("quantized_sigmoid(3)", "stochastic_ternary(alpha=0.5,threshold=0.2)", None),
     ("ternary(alpha=1,threshold=0.1)", "quantized_po2(3,1)", None),
 )
+
+
+def larq_conv(kind, *sizes, **options):
+    return kind(*sizes, **{"kernel_quantizer": "ste_sign", "input_quantizer": "ste_sign"} | options)
+
+
+def pixels(*shape):
+    """Each sample has its own brightness in each channel, which outlasts a global pool."""
+    bright = rng.random((128, *[1] * (len(shape) - 1), shape[-1]))
+    return np.float32(np.floor(rng.random((128, *shape)) * bright * 16) / 16)
+
+
+conv1d, conv2d = larq.layers.QuantConv1D, larq.layers.QuantConv2D
+models = {
+    "larq_cnn": [
+        keras.Input((11, 10, 2)),
+        layers.Rescaling(4, -1),
+        larq_conv(conv2d, 6, (3, 2), padding="same", pad_values=1.0),
+        layers.MaxPooling2D(3, 2, "same"),
+        layers.BatchNormalization(),
+        layers.ZeroPadding2D(((1, 0), (0, 2))),  # The next quantiser makes this +1.
+        larq_conv(conv2d, 8, 2, dilation_rate=(1, 2), kernel_quantizer="magnitude_aware_sign"),
+        layers.BatchNormalization(),
+        larq_conv(conv2d, 5, 3, strides=2, padding="same"),
+        layers.BatchNormalization(),
+        layers.Flatten(),
+        larq_dense(4, "ste_sign", input_quantizer="ste_sign"),
+        layers.BatchNormalization(),
+    ],
+    "larq_signal": [
+        keras.Input((21, 3)),
+        layers.Rescaling(4, -1),
+        larq_conv(conv1d, 8, 3, dilation_rate=2, padding="causal"),
+        layers.BatchNormalization(),
+        layers.MaxPooling1D(2),
+        larq_conv(conv1d, 8, 4, padding="same", pad_values=-1.0),
+        layers.BatchNormalization(),
+        larq_conv(conv1d, 4, 1),
+        layers.BatchNormalization(),
+        layers.GlobalAveragePooling1D(),
+        layers.Softmax(),
+    ],
+}
+for name, chain in models.items():
+    model = keras.Sequential(chain)
+    record(name, model, pixels(*model.input_shape[1:])).save(f"{name}.whole.h5")
+    tf2onnx.convert.from_keras(model, output_path=f"{name}.tf2onnx.onnx")
+
+chain = [
+    keras.Input((9, 8, 3)),
+    qkeras.QActivation("quantized_relu(4)"),
+    qkeras.QConv2D(6, 3, padding="same", kernel_quantizer="quantized_bits(4)"),
+    layers.BatchNormalization(),
+    qkeras.QActivation("quantized_relu(3,1)"),
+    layers.MaxPooling2D(),
+    qkeras.QConv2D(8, (2, 3), padding="same", kernel_quantizer="ternary()"),
+    layers.BatchNormalization(),
+    qkeras.QActivation("quantized_bits(3,1)"),
+    layers.AveragePooling2D(4),
+    layers.Flatten(),
+    qkeras.QDense(4, kernel_quantizer="quantized_bits(4)"),
+    layers.BatchNormalization(),
+]
+record("qkeras_cnn", keras.Sequential(chain), pixels(9, 8, 3)).save("qkeras_cnn.whole.keras")

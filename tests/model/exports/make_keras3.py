@@ -21,10 +21,10 @@ class BinaryDense(layers.Dense):
         return self.activation(x @ kernel + self.bias)
 
 
-def record(name, chain, suffixes):
+def record(name, chain, suffixes, shape=(3, 4)):
     rng = np.random.default_rng(0)
-    x = rng.random((64, 3, 4), np.float32)
-    start = end = keras.Input((3, 4))
+    x = rng.random((64, *shape), np.float32)
+    start = end = keras.Input(shape)
     for layer in chain:
         end = layer(end)
     model = keras.Model(start, end)
@@ -32,6 +32,8 @@ def record(name, chain, suffixes):
         values = rng.normal(0, 0.4, weight.shape)
         if "alpha" in weight.name:
             values = abs(values) / 4
+        if "conv" in weight.path and "kernel" in weight.name:
+            values = np.sign(values)
         weight.assign(abs(values) + 0.5 if "variance" in weight.name else values)
     np.savez_compressed(name, x=x, scores=model.predict(x))
     for suffix in suffixes:
@@ -48,6 +50,21 @@ plain = (
     BinaryDense(4, activation="softmax"),
 )
 record("keras3", plain, ("keras", "h5"))
+
+first = {"data_format": "channels_first"}
+convolutional = (
+    layers.Rescaling(2, -1),
+    layers.Activation(binary_tanh),
+    layers.ZeroPadding2D((1, 2), **first),
+    layers.Conv2D(6, (3, 4), strides=(1, 2), **first),
+    layers.MaxPooling2D(2, 1, **first),
+    layers.BatchNormalization(axis=1),
+    layers.Activation(binary_tanh),
+    layers.Conv2D(5, 2, padding="same", activation=binary_tanh, **first),
+    layers.Flatten(),
+    BinaryDense(4),
+)
+record("keras3_cnn", convolutional, ["keras"], (2, 6, 7))
 
 keras.config.set_floatx("float64")
 keras.config.set_dtype_policy("float64")

@@ -137,15 +137,20 @@ def few_bits(weights, activations, **options):
     )
 
 
-def trained(model):
+def column_sums(count):
+    batch = torch.rand(count, 3, 4)
+    return batch, batch.sum(1).argmax(1)
+
+
+def trained(model, task=column_sums):
     """A short training on a task of four classes, with some batch norms made to fall."""
     for layer in model:
-        if isinstance(layer, nn.BatchNorm1d):
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.weight.data[::3] *= -1
     optimiser = torch.optim.Adam(model.parameters(), 0.01)
     for _ in range(60):
-        batch = torch.rand(128, 3, 4)
-        loss = nn.functional.cross_entropy(model(batch), batch.sum(1).argmax(1))
+        batch, labels = task(128)
+        loss = nn.functional.cross_entropy(model(batch), labels)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -204,3 +209,95 @@ strip(path)
 np.savez_compressed(
     "onnxruntime", x=x, scores=InferenceSession(path).run(None, {"x": x.numpy()})[0]
 )
+
+
+def bars(count):
+    """Noisy images of 12 x 12 x 3 bytes. The class is a bar's direction and its colour."""
+    images, labels = torch.randint(0, 8, (count, 3, 12, 12)) * 16, torch.randint(0, 4, (count,))
+    for image, label in zip(images, labels, strict=True):
+        plane = image[label // 2]
+        (plane.T if label % 2 else plane)[torch.randint(2, 10, ())] = 255
+    return images / 255, labels
+
+
+class Normalise(nn.Module):
+    def forward(self, x):
+        mean, deviation = torch.tensor([[0.3, 0.4, 0.2], [0.25, 0.3, 0.2]])[..., None, None]
+        return (x - mean) / deviation
+
+
+class Mean(nn.Module):
+    def forward(self, x):
+        return x.mean((2, 3))
+
+
+binary = {"weight_quant": BinaryWeight, "bias": False}
+models = {
+    # The model of docs/tutorial-cnn.md.
+    "cnn": nn.Sequential(
+        qnn.QuantIdentity(act_quant=Uint8ActPerTensorFloat, bit_width=4),
+        qnn.QuantConv2d(3, 8, 3, padding=1, **binary),
+        nn.BatchNorm2d(8),
+        signed(1),
+        nn.MaxPool2d(2),
+        qnn.QuantConv2d(8, 16, 3, **binary),
+        nn.BatchNorm2d(16),
+        signed(1),
+        nn.MaxPool2d(2),
+        nn.Flatten(),
+        qnn.QuantLinear(64, 4, bias=True, weight_quant=BinaryWeight),
+    ),
+    "cnn_w3a3": nn.Sequential(
+        Normalise(),
+        signed(6),
+        qnn.QuantConv2d(3, 8, (3, 2), stride=(1, 2), padding=(2, 1), weight_bit_width=3),
+        nn.MaxPool2d(3, 2, padding=1, ceil_mode=True),
+        nn.BatchNorm2d(8),
+        relu(3),
+        nn.ConstantPad2d((1, 0, 0, 2), 0),
+        qnn.QuantConv2d(8, 8, 2, dilation=2, weight_bit_width=3, **per_channel),
+        nn.BatchNorm2d(8),
+        signed(3),
+        Mean(),
+        linear(8, 4, 3),
+    ),
+}
+x = bars(64)[0]
+for name, model in models.items():
+    model = trained(model, bars)
+    with torch.no_grad():
+        model(x)
+        np.savez_compressed(f"brevitas_{name}", x=x, scores=model(x))
+    for exporter, dynamo in (("script", False), ("dynamo", True)):
+        path = f"brevitas_{name}.{exporter}.onnx"
+        export_qonnx(model, x[:1], path, dynamo=dynamo, external_data=False)
+        strip(path)
+
+
+class SignConv(nn.Conv1d):
+    def forward(self, x):
+        return self._conv_forward(x, self.weight.sign(), self.bias)
+
+
+model = nn.Sequential(
+    nn.BatchNorm1d(3),
+    StraightThrough(),
+    SignConv(3, 8, 4, padding="same"),
+    norm(8),
+    StraightThrough(),
+    nn.MaxPool1d(3, 2),
+    nn.ConstantPad1d((2, 0), -1),
+    SignConv(8, 8, 3),
+    norm(8),
+    StraightThrough(),
+    nn.AdaptiveAvgPool1d(1),
+    nn.Flatten(),
+    SignLinear(8, 4),
+).eval()
+x = torch.randint(-8, 8, (64, 3, 15)) / 8 + torch.randint(-4, 5, (64, 3, 1)) / 4
+with torch.no_grad():
+    np.savez_compressed("torch_signal", x=x, scores=model(x))
+for exporter, dynamo in (("script", False), ("dynamo", True)):
+    path = f"torch_signal.{exporter}.onnx"
+    torch.onnx.export(model, (x[:2],), path, dynamo=dynamo, external_data=False)
+    strip(path)
