@@ -162,7 +162,7 @@ def _quantise(
     low, high = (low - anchor) * weight, (high - anchor) * weight
     if stage.padding is not None:
         # Counted from the feature that equals the padding, all channels take the same codes.
-        low, high = low.min(keepdims=True), high.max(keepdims=True)
+        low, high = low.min(keepdims=True, initial=0), high.max(keepdims=True, initial=0)
     # A power of two keeps whole numbers whole, where the bits allow it. And as the origin is a
     # multiple of the step, two ranges with the same step round every value alike.
     grain = 2.0 ** np.ceil(np.log2(((high - low).max() or 1) / (2**bits - 1)))

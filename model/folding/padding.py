@@ -75,7 +75,8 @@ def _fills(values: Values, padding: Array) -> Reals:
 
 
 def _are_whole(fills: Reals) -> bool:
-    return bool((fills == np.rint(fills)).all())
+    """And small enough for that to mean something: any huge float is whole."""
+    return bool(((fills == np.rint(fills)) & (abs(fills) <= 1 << limits.INPUT_BITS)).all())
 
 
 def _recoded(

@@ -23,6 +23,10 @@ class Trace:
     values: list[Array]
     classes: Array | None = None
 
+    @property
+    def winners(self) -> Array:
+        return np.asarray(self.values[-1].argmax(axis=1)) if self.classes is None else self.classes
+
 
 @dataclass(frozen=True, eq=False)
 class Source:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from xnorforge.model import limits, native
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.folding.source import Source
-from xnorforge.model.importers.arrays import npz_source
 from xnorforge.model.importers.formats import format_of
 from xnorforge.model.importers.imported import Imported, import_source
+from xnorforge.model.importers.npz import npz_source
 from xnorforge.model.importers.options import ImportOptions
 from xnorforge.model.network import Network
 from xnorforge.model.reading import npz_shapes, read_npz, reading

@@ -1,9 +1,8 @@
-"""Networks given as plain arrays, in Python or in an npz file."""
+"""Networks given as plain arrays, with a matrix or a convolution for each layer."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,9 +25,6 @@ from xnorforge.model.network import Network
 from xnorforge.model.reading import Array, reading
 
 SIGN = (-1, 1)
-# The other arrays of an npz file. Each of the settings ends in its layer's number.
-OF_INPUTS = ("input_threshold", "input_levels", "input_shape", "channels_last")
-SETTINGS = [field.name for field in fields(Convolution) if field.kw_only]
 
 log = logging.getLogger(__name__)
 
@@ -66,37 +62,14 @@ def from_arrays(
     settings = ImportOptions(**options)
     with reading("from_arrays", "arrays of numbers"):
         bits = settings.head == "bits"
-        inputs = _Inputs(input_norm, input_threshold, input_levels, input_shape, channels_last)
-        source = _source(weights, thresholds, biases, levels, inputs, bits)
+        inputs = Inputs(input_norm, input_threshold, input_levels, input_shape, channels_last)
+        source = arrays_source(weights, thresholds, biases, levels, inputs, bits)
         return import_source(source, settings, scale_is_known=True).network
 
 
-def npz_source(arrays: Mapping[str, Array], bits: bool) -> Source:
-    depth = sum(f"weights{index}" in arrays for index in range(len(arrays)))
-    needed = [f"{part}{index}" for part in ("weights", "thresholds") for index in range(depth)]
-    settings = [f"{part}{index}" for part in ("levels", *SETTINGS) for index in range(depth)]
-    optional = {*OF_INPUTS, f"thresholds{depth - 1}", *settings}
-    if not depth or (set(needed) ^ set(arrays)) - optional:
-        raise refusal(
-            f"it holds {list(arrays)[:12]}, but a model needs weights0, thresholds0, weights1, ... "
-            f"and may have levels0, ..., {', '.join(OF_INPUTS)} and a convolution's settings",
-            "name its arrays so (see docs/models.md), or give them to from_arrays",
-        )
+class Inputs(NamedTuple):
+    """What `from_arrays` is told of the samples."""
 
-    def weights(index: int) -> Array | Convolution:
-        names = [name for name in SETTINGS if f"{name}{index}" in arrays]
-        given = {name: arrays[f"{name}{index}"].tolist() for name in names}
-        return Convolution(arrays[needed[index]], **given) if given else arrays[needed[index]]
-
-    threshold, levels, shape, channels_last = map(arrays.get, OF_INPUTS)
-    inputs = _Inputs(
-        None, threshold, SIGN if levels is None else levels, shape, bool(channels_last)
-    )
-    thresholds, each_levels = (list(map(arrays.get, n[:depth])) for n in (needed[depth:], settings))
-    return _source(list(map(weights, range(depth))), thresholds, None, each_levels, inputs, bits)
-
-
-class _Inputs(NamedTuple):
     norm: BatchNorm | None
     threshold: ArrayLike | BatchNorm | None
     levels: ArrayLike
@@ -131,12 +104,12 @@ class _Inputs(NamedTuple):
         return chain
 
 
-def _source(
+def arrays_source(
     weights: Sequence[ArrayLike | Convolution],
     thresholds: Sequence[Decision],
     biases: Sequence[ArrayLike | None] | None,
     levels: Sequence[ArrayLike | None] | None,
-    inputs: _Inputs,
+    inputs: Inputs,
     bits: bool,
 ) -> Source:
     biases = [None] * len(weights) if biases is None else biases
@@ -157,20 +130,21 @@ def _source(
     reads = () if inputs.threshold is None else inputs.levels
     for index, (layer, array, gives) in enumerate(zip(weights, arrays, levels, strict=True)):
         name, decision = f"layer {index}", thresholds[index]
-        is_convolution = isinstance(layer, Convolution) or array.ndim > 2
-        sliding = layer if isinstance(layer, Convolution) else Convolution(array)
+        if array.ndim > 2 and not isinstance(layer, Convolution):
+            layer = Convolution(array)
         if gives is None and (bits or index < len(arrays) - 1):
             gives = SIGN
         chain, stage = _chain(name, array, biases[index], decision, gives), len(found.stages)
-        if is_convolution:
+        reads_before, reads = reads, () if gives is None else gives
+        if isinstance(layer, Convolution):
             with at(name):
-                x = sliding.follow(found, name, x.with_axis(channel_axis, -1), array, chain)
+                x = layer.follow(found, name, x.with_axis(channel_axis, -1), array, chain)
             x = x.with_axis(-1, channel_axis)
+            reads = () if layer.global_pool in ("sum", "mean") else reads
         else:
             x = combine(chain, [_multiply(found, name, x, array)])
         if isinstance(decision, Popcount):
-            _require_signs(found.stages[stage], reads)
-        reads = () if gives is None or sliding.global_pool in ("sum", "mean") else gives
+            _require_signs(found.stages[stage], reads_before)
     found.finish(x)
     return found.source(shape)
 

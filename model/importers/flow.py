@@ -15,7 +15,6 @@ from xnorforge.model.folding.stage import Chain, Pooling
 from xnorforge.model.reading import Array
 from xnorforge.model.windows import Image
 
-TENSOR_LIMIT = limits.WIDTH << 4
 TWO_PADDINGS = "its input is padded twice, with different values"
 BETWEEN_PIXELS = "from pixel to pixel, and a convolution treats all pixels alike"
 ONE_FOR_EACH_CHANNEL = "retrain with one for each channel, or apply them to the data"
@@ -161,7 +160,7 @@ def alike_in_pixels(constant: Array, features: Array) -> Array:
 
 
 def require_small_tensor(shape: Iterable[int]) -> None:
-    limits.require_within(math.prod(map(int, shape)), TENSOR_LIMIT, "the size of its result")
+    limits.require_within(math.prod(map(int, shape)), limits.MAP_VALUES, "the size of its result")
 
 
 def combine(function: Callable[..., Array], operands: Sequence[Flow | Array | None]) -> Flow:

@@ -10,7 +10,7 @@ from xnorforge.base.errors import InputError
 from xnorforge.model import golden, limits
 from xnorforge.model.blocks import pieces
 from xnorforge.model.encoding import as_samples, code_blocks
-from xnorforge.model.folding.check import rounded_scores_differ
+from xnorforge.model.folding.checker import rounded_scores_differ
 from xnorforge.model.folding.ending import Folded, fold_ending
 from xnorforge.model.importers.options import ImportOptions
 from xnorforge.model.levels import bit_width

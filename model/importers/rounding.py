@@ -7,7 +7,7 @@ import numpy as np
 from xnorforge.model import golden
 from xnorforge.model.blocks import pieces
 from xnorforge.model.encoding import in_raster_order, scaled
-from xnorforge.model.folding.check import Checker
+from xnorforge.model.folding.checker import Checker
 from xnorforge.model.folding.ending import Folded
 from xnorforge.model.folding.refusal import refusal
 from xnorforge.model.importers.ranges import cell

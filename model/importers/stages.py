@@ -20,9 +20,10 @@ from xnorforge.model.importers.flow import (
 )
 from xnorforge.model.importers.sliding import Placement, Sliding
 from xnorforge.model.reading import Array
-from xnorforge.model.windows import Image, Window
+from xnorforge.model.windows import Image, Pool, Window
 
 Reduction = Literal["sum", "mean", "max"]
+AFTER_DENSE = "it follows a layer that is fully connected, or that covers its whole input"
 
 
 class Stages:
@@ -65,7 +66,7 @@ class Stages:
             self._begin_dense(name, x, rows, at.places.ravel())
             return self._sums(places)
         if self.stages and not self.stages[-1].window:
-            raise refusal("it follows a layer that is fully connected", ONE_CHAIN)
+            raise refusal(AFTER_DENSE, ONE_CHAIN)
         self._close(x)
         if not self.stages:
             features = at.places.reshape(image.pixels, -1)
@@ -171,14 +172,11 @@ class Stages:
         return Flow(self._segment, 0, places, image or Image(1, 1, len(weights)))
 
     def _pooled(self, x: Flow, pooling: Pooling, made: Image, places: Array) -> Flow:
-        window = pooling.window
-        insides = window.rows.inside(x.image.height), window.columns.inside(x.image.width)
-        if not all(inside.any(axis=1).all() for inside in insides):
-            raise refusal("some of its windows hold nothing but padding", "pad it less")
+        Pool(pooling.window).over(x.image)  # Refuse now, while the layer's name is at hand.
         if made.pixels == x.image.pixels == 1 and pooling.padding is None:
             return replace(x, places=places)
         if not self.stages[-1].window:
-            raise refusal("it follows a layer that is fully connected", ONE_CHAIN)
+            raise refusal(AFTER_DENSE, ONE_CHAIN)
         return Flow(x.segment, x.value, places, made, pools=(*x.pools, pooling))
 
     def _require_layer(self) -> None:

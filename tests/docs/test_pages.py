@@ -28,6 +28,7 @@ ALL_PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/
 RUN = [
     "README.md",
     "tutorial-brevitas.md",
+    "tutorial-cnn.md",
     "tutorial-csv.md",
     "core.md",
     "ci.md",
@@ -69,10 +70,11 @@ def run_command(command):
 
 @pytest.fixture
 def reader(tmp_path, monkeypatch):
-    shutil.copy(EXPORTS / "brevitas_binary.script.onnx", tmp_path / "model.onnx")
-    recorded = np.load(EXPORTS / "brevitas_binary.npz")
-    np.save(tmp_path / "images.npy", np.rint(recorded["x"] * 255).astype(np.uint8))
-    np.save(tmp_path / "labels.npy", recorded["scores"].argmax(axis=1))
+    for export, model, data in (("binary", "model", ""), ("cnn", "cnn", "test_")):
+        shutil.copy(EXPORTS / f"brevitas_{export}.script.onnx", tmp_path / f"{model}.onnx")
+        recorded = np.load(EXPORTS / f"brevitas_{export}.npz")
+        np.save(tmp_path / f"{data}images.npy", np.rint(recorded["x"] * 255).astype(np.uint8))
+        np.save(tmp_path / f"{data}labels.npy", recorded["scores"].argmax(axis=1))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(search, "MOST_SEEDS", 1)
     yield

@@ -287,6 +287,7 @@ def test_refusals_name_the_layer_and_the_reason(middle, reason):
         (Cnn((1, 3, 3)).then("Conv", np.ones((1, 2, 2, 2))), "2 channels, but its input has"),
         (Cnn((1, 3, 3)).then("Conv", np.ones((1, 1, 2, 2)), strides=[0, 1]), "its stride is"),
         (Cnn((1, 3, 3)).then("Conv", np.ones((1, 1, 2, 2)), pads=[1 << 20] * 4), "the limit is"),
+        (Cnn((1, 3, 3)).quantise().pad((1, 1), (1, 1), 1e9).conv(2, 2).quantise().dense(), "steps"),
         (Cnn((1, 3, 3)).then("Pad", [0, 0, 1 << 30, 1 << 30] * 2), "the limit is"),
     ],
 )

@@ -14,7 +14,6 @@ from onnx import external_data_helper, helper, inliner, numpy_helper
 
 from xnorforge.model import limits
 from xnorforge.model.folding.refusal import refusal
-from xnorforge.model.importers.flow import TENSOR_LIMIT
 from xnorforge.model.levels import SIGNS, Levels
 from xnorforge.model.reading import AGAIN, Array
 
@@ -185,6 +184,6 @@ def _input_shape(dims: list[int]) -> tuple[int, ...]:
         raise refusal("the input's shape is not fixed", "export it with only the batch dynamic")
     limits.require_within(math.prod(dims[1:] or dims), limits.WIDTH, "the number of inputs")
     limits.require_within(
-        math.prod(dims), TENSOR_LIMIT, "the size of the input batch", "export a batch of one"
+        math.prod(dims), limits.MAP_VALUES, "the size of the input batch", "export a batch of one"
     )
     return tuple(dims)

@@ -12,7 +12,6 @@ from xnorforge.model import limits
 from xnorforge.model.folding.refusal import (
     EXPORT_AGAIN,
     NOT_TRANSPOSED,
-    ONE_CHAIN,
     USE_SUPPORTED,
     at,
     refusal,
@@ -20,8 +19,9 @@ from xnorforge.model.folding.refusal import (
 from xnorforge.model.folding.source import Ending
 from xnorforge.model.importers.flow import Flow, combine
 from xnorforge.model.importers.onnx.graph import PRODUCTS, QONNX, Graph, attributes, describe
-from xnorforge.model.importers.onnx.images import ON_IMAGES, patch_sliding
+from xnorforge.model.importers.onnx.images import ON_IMAGES
 from xnorforge.model.importers.onnx.operators import ELEMENTWISE, along_channels
+from xnorforge.model.importers.onnx.products import multiply
 from xnorforge.model.importers.onnx.reference import Tap, run_node
 from xnorforge.model.importers.stages import Stages
 from xnorforge.model.reading import Array
@@ -74,7 +74,8 @@ class Walk:
         if not any(isinstance(operand, Flow) for operand in operands):
             self._tensors |= self._constant(node, operands)
         elif op in PRODUCTS:
-            self._keep(node, self._multiply(node, operands))
+            im2col = self._im2cols.get(node.input[0])
+            self._keep(node, multiply(self.found, node, operands, im2col))
         elif op == "Sigmoid" and self._only_ends(output):
             self._end(node, "sigmoid")
         elif op in ELEMENTWISE:
@@ -127,46 +128,6 @@ class Walk:
             operands = [x, *(along_channels(v, x.places.ndim, layout) for v in vectors)]
             self.found.has_batch_norm |= op == "BatchNormalization"
         return combine(partial(ELEMENTWISE[op], attrs), operands)
-
-    def _multiply(self, node: onnx.NodeProto, operands: list[Any]) -> Flow:
-        attrs = attributes(node)
-        x, matrix, *rest = operands
-        if not isinstance(x, Flow) or isinstance(matrix, Flow) or matrix.ndim not in (1, 2):
-            raise refusal(
-                "it must multiply the samples, on the left, by a constant matrix", ONE_CHAIN
-            )
-        if node.op_type == "MatMulInteger":
-            if any(isinstance(zero, Flow) for zero in rest) or np.size([*rest, 0][0]) > 1:
-                raise refusal(
-                    "its zero points must be constant, with one for all its inputs",
-                    "quantise the model statically",
-                )
-            x_zero, zero = (np.int32(0 if z is None else z) for z in [*rest, None, None][:2])
-            matrix = matrix.astype(np.int32) - zero
-            rest = [-x_zero * matrix.sum(axis=0, dtype=np.int32)]
-        axis = 0 if attrs.get("transA") else -1
-        rows = np.atleast_2d(matrix if attrs.get("transB") else matrix.T)
-        counts = node.op_type == "XnorPopcountMatMul"
-        weights = 2 * rows - 1 if counts else rows
-        if im2col := self._im2cols.get(node.input[0]):
-            given = attributes(im2col)
-            sliding, fill = patch_sliding(given), given.get("pad_value", 0)
-            kernel = weights.reshape(len(rows), *np.ravel(sliding.kernel), -1)
-            flow = self.found.convolve(describe(node), x, kernel, sliding, fill)
-        else:
-            flow = self.found.multiply(describe(node), x, weights, axis)
-        if counts:
-            # Matches are x @ w + (1 - x) @ (1 - w), which is x @ (2w - 1) plus the zeros of w.
-            flow = combine(np.add, [flow, (1 - rows).sum(axis=1)])
-        if matrix.ndim == 1:
-            flow = flow.moved(flow.places[..., 0])
-        if attrs.get("alpha", 1) != 1:
-            flow = combine(np.multiply, [flow, np.array(attrs["alpha"], rows.dtype)])
-        if rest and rest[0] is not None:
-            if isinstance(rest[0], Flow):
-                raise refusal("its bias must be constant", ONE_CHAIN)
-            flow = combine(np.add, [flow, rest[0] * attrs.get("beta", 1)])
-        return flow
 
     def _finish(self, tensor: str) -> None:
         flow = self._tensors[tensor]
