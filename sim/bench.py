@@ -18,6 +18,8 @@ from cocotb.triggers import First, Timer
 Beat = dict[str, int]
 # After so many clocks in which nothing moved, Python leaves the waiting to the simulator.
 WATCHED_CLOCKS = 8
+# A phase waits this long at most for an answer too many. A later one spoils the next phase.
+LINGERING_CLOCKS = 2000
 
 
 class Bench:
@@ -70,7 +72,7 @@ class Bench:
                 await self.tick()
             self.drive(load_valid=0)
 
-    async def stream(self, phase: dict[str, Any]) -> list[Beat]:
+    async def stream(self, phase: dict[str, Any], is_last: bool) -> list[Beat]:
         """Send a phase's beats, and collect answers until they stop or the phase is cut short."""
         beats, chance, patience = phase["beats"], self.random.random, self.stimulus["patience"]
         received: list[Beat] = []
@@ -93,8 +95,10 @@ class Bench:
                 quiet = 0
             if offering and self.pins["i_ready"].value:
                 sent, offering, quiet = sent + 1, False, 0
-            awaits_input = offering or sent == len(beats)
-            if WATCHED_CLOCKS < quiet < patience and awaits_input and (blocked or offered is None):
+            if len(received) == phase["due"] and sent == len(beats) and not is_last:
+                patience = min(patience, LINGERING_CLOCKS)
+            is_waiting = offering or sent == len(beats)
+            if WATCHED_CLOCKS < quiet < patience and is_waiting and (blocked or offered is None):
                 outputs = ["i_ready", "o_valid", *(held or ())]
                 quiet += await self.wait_for(outputs, patience - quiet + 1) - 1
             else:
@@ -118,7 +122,7 @@ async def stress(core: Any) -> None:
     await bench.load(bytes.fromhex(stimulus["image"]))
     received = []
     for phase in stimulus["phases"]:
-        received.append(await bench.stream(phase))
+        received.append(await bench.stream(phase, phase is stimulus["phases"][-1]))
         if "cut" in phase:
             await bench.reset()
     observed = {"received": received, "violations": bench.violations}

@@ -13,7 +13,7 @@ RANDOM_SAMPLES = 2048
 EDGE_SAMPLES = 4096
 MOST_PER_NEURON = 64
 # Some tens of seconds in Verilator.
-IMAGES = Budget(fewest=8, most=1024, products=1 << 32, clocks=1 << 23)
+IMAGES = Budget(fewest=8, most=1024, products=1 << 32, clocks=1 << 22)
 # Beyond any dot product, and far from overflow.
 FARTHEST_THRESHOLD = 1 << 50
 

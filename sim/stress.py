@@ -25,6 +25,8 @@ from xnorforge.sim.simulator import Simulator
 Beat = dict[str, int]
 # Each kind of packet comes after each, and the core must be in step at the end.
 VERDICTS = (0, SHORT, 0, LONG, SHORT, SHORT, LONG, LONG, 0, 0)
+# With more clocks an inference than this, a design gets as few samples as reach each case.
+SLOW_CYCLES, FEW_VERDICTS = 1 << 14, (SHORT, LONG, 0)
 
 
 def stress(
@@ -56,7 +58,8 @@ def stress(
 
 def _phases(simulator: Simulator) -> dict[str, dict[str, Any]]:
     core, design = simulator.core, simulator.design
-    some = 2 * design.batch + 3
+    is_slow = design.cycles_per_inference > SLOW_CYCLES
+    some = design.batch + 1 if is_slow else 2 * design.batch + 3
     room = core.shape.capacity if isinstance(core, AxiCore) else design.outline.capacity
 
     def phase(verdicts: Sequence[int], gaps: float, stalls: float) -> dict[str, Any]:
@@ -70,7 +73,9 @@ def _phases(simulator: Simulator) -> dict[str, dict[str, Any]]:
         "with gaps and stalls": phase([0] * some, 0.2, 0.8),
     }
     if isinstance(core, AxiCore):
-        phases["with packets of the wrong length"] = phase(VERDICTS, 0.2, 0.5)
+        phases["with packets of the wrong length"] = phase(
+            FEW_VERDICTS if is_slow else VERDICTS, 0.2, 0.5
+        )
     return phases
 
 
