@@ -18,6 +18,9 @@
 
 #include "pins.h"
 
+// After a reset, a wrapper may take a beat some clocks before the core can. That is no latency.
+static const int WAKING_CLOCKS = 8;
+
 static std::vector<char> read_all(const char* name) {
   FILE* file = fopen(name, "rb");
   if (!file || fseek(file, 0, SEEK_END)) abort();
@@ -51,7 +54,7 @@ static void start(Vtop& core) {
     }
   }
 #endif
-  tick(core);
+  for (int clock = 0; clock < WAKING_CLOCKS; clock++) tick(core);
 }
 
 int main(int argc, char** argv) {
