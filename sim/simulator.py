@@ -14,7 +14,7 @@ from xnorforge.sim.pins import AXI, BARE, Pins
 from xnorforge.sim.verilator import compile_simulator
 
 # The top module, the wrapper and the core's own ports.
-TRACE = ("--trace", "--trace-depth", "3")
+TRACED_SCOPES = 'tracing_off -scope "*"\ntracing_on -scope "{}" -levels 3\n'
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Simulator:
         pins = _pins_of(core)
         driver = _driver(top, pins, any(pins.load_valid in text for text in sources.values()))
         flags = ["--vpi", "-LDFLAGS", f"-L'{config.libs_dir}' -Wl,-rpath,'{config.libs_dir}'"]
-        flags += ["-LDFLAGS", "-lcocotbvpi_verilator", *(TRACE if traced else ())]
+        flags += ["-LDFLAGS", "-lcocotbvpi_verilator", *["--trace"] * traced]
         return cls(compile_simulator({**driver, **sources}, top, flags), top, core)
 
     @property
@@ -80,5 +80,5 @@ def _driver(top: str, pins: Pins, loads_weights: bool) -> dict[str, str]:
         "bulk.cpp": files(__package__).joinpath("bulk.cpp").read_text(),
         "pins.h": "".join(f"#define {macro} {text}\n" for macro, text in macros.items()),
         "cocotb_main.h": (config.share_dir / "lib/verilator/verilator.cpp").read_text(),
-        "public.vlt": f"`verilator_config\n{''.join(public)}",
+        "public.vlt": f"`verilator_config\n{''.join(public)}{TRACED_SCOPES.format(top)}",
     }
