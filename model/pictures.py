@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xnorforge.model.blocks import pieces
+from xnorforge.model.blocks import blocks
 from xnorforge.model.golden import Codes, Evaluator
-from xnorforge.model.network import ClassHead, Network, Reals
+from xnorforge.model.network import ClassHead, Integers, Network, Reals
 from xnorforge.model.windows import Image
 
 # The golden model is so much quicker than a simulator that it can try several for each.
@@ -17,29 +17,32 @@ MOST_PRODUCTS, MOST_CODES = 1 << 35, 1 << 23
 
 
 def telling_images(network: Network, count: int, seed: int = 0) -> Codes:
-    """Codes that give many different answers. For a class, a small fault is likely to change it."""
-    random, run, head = np.random.default_rng(seed), Evaluator(network), network.head
+    """Codes that give many different answers. A class is one that a small fault may change."""
+    head = network.head
+    if not isinstance(head, ClassHead):
+        return _pictures(network, count, seed)
     affordable = min(MOST_PRODUCTS // network.synapses, MOST_CODES // network.widths[0])
-    tried = (
-        max(count, min(CANDIDATES * count, affordable)) if isinstance(head, ClassHead) else count
-    )
-    levels, lowest = network.encoder.levels.count, getattr(network.encoder, "lowest", 0)
-    codes = np.empty((tried, network.widths[0]), np.int32)
+    codes = _pictures(network, max(count, min(CANDIDATES * count, affordable)), seed)
+    run = Evaluator(network)
+    dots = [run.products[-1](run.layers(part)) for _, part in blocks(codes, max(network.widths))]
+    return codes[_narrow_wins_first(np.concatenate(dots) * head.scales + head.offsets)[:count]]
+
+
+def _narrow_wins_first(scores: Reals) -> Integers:
+    """An order of the samples in which the classes take turns."""
+    leads = np.ptp(np.sort(scores)[:, -2:], axis=1)
+    narrowest = np.argsort(leads, kind="stable")
+    counters = defaultdict[int, Iterator[int]](itertools.count)
+    turns = [next(counters[winner]) for winner in scores[narrowest].argmax(axis=1).tolist()]
+    return narrowest[np.argsort(turns, kind="stable")]
+
+
+def _pictures(network: Network, count: int, seed: int) -> Codes:
+    random, levels = np.random.default_rng(seed), network.encoder.levels.count
+    codes = np.empty((count, network.widths[0]), np.int32)
     for row in codes:
         row[:] = (_picture(network.images[0], random) * levels).clip(0, levels - 1).ravel()
-    codes += lowest
-    if not isinstance(head, ClassHead):
-        return codes
-
-    parts = (run.layers(codes[rows]) for rows in pieces(tried, max(network.widths)))
-    scores = np.concatenate([run.products[-1](part) for part in parts]) * head.scales + head.offsets
-    leads = np.ptp(np.sort(scores)[:, -2:], axis=1)
-    closest = np.argsort(leads, kind="stable")
-    classes = scores.argmax(axis=1)[closest]
-    # The classes take turns, each with its narrowest wins first.
-    counters = defaultdict[int, Iterator[int]](itertools.count)
-    turns = [next(counters[answer]) for answer in classes.tolist()]
-    return codes[closest[np.argsort(turns, kind="stable")[:count]]]
+    return codes + getattr(network.encoder, "lowest", 0)
 
 
 def _picture(image: Image, random: np.random.Generator) -> Reals:

@@ -36,10 +36,11 @@ def pipeline(design: Design) -> list[Unit]:
         plan.stages, design.outline.stages, plan.split(layers), strict=True
     ):
         work = dict(zip(run, outline.work, strict=True))
-        if sum(outline.work) <= outline.cycles and len(run) > 1:
+        if sum(outline.work) <= outline.cycles and len(run) > 1 and not stage.reads_images:
             units.append(Unit(stage.kind.capitalize(), str(stage), work))
         else:  # its layers do not take turns
-            units += [Unit(name.capitalize(), str(stage), {name: n}) for name, n in work.items()]
+            detail = stage.kind if stage.reads_images else str(stage)
+            units += [Unit(name.capitalize(), detail, {name: n}) for name, n in work.items()]
     return [*units, Unit("Output", f"1 x {ports.output_width} bits", {"beats": 1})]
 
 
