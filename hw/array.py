@@ -15,7 +15,7 @@ from xnorforge.hw.pairs import (
     pair_bit,
     pair_sides,
 )
-from xnorforge.hw.pipeline import Taps, delay, replica, spread
+from xnorforge.hw.pipeline import delay, replica, spread
 from xnorforge.hw.popcount import Trees, TreeShape, tree_shape
 from xnorforge.hw.tile import resized
 
@@ -28,7 +28,7 @@ class Column:
     """One neuron's accumulators. Only those that `double` can weigh bit planes.
 
     If every pass has the same number of steps, and each but the first doubles, `doublings` counts
-    those. Such an accumulator needs no choice before its adder.
+    those. Such accumulators need no choice before their adders, and fill a whole array.
     """
 
     width: int
@@ -140,16 +140,18 @@ class Array(wiring.Component):
 
         The low bits come first, one a clock, to fill the places that the doublings leave.
         """
-        biases = data.View(self.row, self.biases[row * self.row.size :][: self.row.size])
-        steps, result = Taps(m, first, -2), []
-        for n, column in enumerate(self.shape.columns):
-            bias, doublings = biases[f"pe{n}"], column.doublings
-            if doublings and self.fabric.preloads:
-                bias = resized(bias, doublings + column.width)
-                low = Cat(steps[k] & bias[doublings - 1 - k] for k in range(doublings)).any()
-                bias = Cat(delay(m, low, name="low_bias"), bias[doublings:])
-            result.append(bias)
-        return result
+        view = data.View(self.row, self.biases[row * self.row.size :][: self.row.size])
+        biases = [view[f"pe{n}"] for n in range(len(self.shape.columns))]
+        doublings = self.shape.columns[0].doublings
+        if not (doublings and self.fabric.preloads):
+            return biases
+        step = Signal(doublings, reset_less=True)
+        m.d.sync += step.eq(Mux(delay(m, first), 1, step << 1))
+        lows = (resized(bias, doublings)[::-1] & step for bias in biases)
+        return [
+            Cat(delay(m, low.any(), name="low_bias"), resized(bias[doublings:], len(bias)))
+            for low, bias in zip(lows, biases, strict=True)
+        ]
 
     @staticmethod
     def operands(m: Module, word: Value, users: int, lead: int) -> list[tuple[Value, Value]]:

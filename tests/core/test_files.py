@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from bench.designs import random_network
+from bench.images import random_scanner_design
 from bench.plans import random_design
 from tests.programs import icarus, simulators
 from xnorforge import compile_model, generate, save
@@ -26,6 +27,7 @@ DESIGNS = {
     "spram": compile_network(
         NETWORK, Plan("up5k", (Engine(layers=2, simd=8, pe=2, lanes=2, spram=True),))
     ),
+    **{f"scanner {seed}": random_scanner_design(seed) for seed in (1, 2, 3)},
 }
 
 
@@ -40,7 +42,9 @@ def generated(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("case", "width"), list(zip(DESIGNS, (8, None, 16) * 2, strict=True)))
+@pytest.mark.parametrize(
+    ("case", "width"), list(zip(DESIGNS, (8, None, 16) * 2 + (None,) * 3, strict=True))
+)
 def test_lint_is_silent_with_no_waiver_and_the_testbench_passes(case, width, tmp_path):
     generate(DESIGNS[case], tmp_path, name="net", width=width)
     assert "%" not in run(["verilator", "--lint-only", "net.v"], tmp_path, simulators())

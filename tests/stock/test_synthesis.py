@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bench.designs import random_network
+from bench.images import random_scanner_design
 from bench.plans import random_design
 from bench.stock import stock_clock, stock_netlist, stock_size
 from tests.stock.netlists import TOP, run_testbench
@@ -28,6 +29,7 @@ DESIGNS = {
         random_network((20, 6, 3)), Plan("up5k", (Engine(layers=2, simd=8, pe=2, spram=True),))
     ),
     **{f"random {seed}": random_design(seed, small=True) for seed in (3, 7)},
+    "scanner": random_scanner_design(10),
 }
 XILINX = ("for any chip", "random 3", "random 7")  # its synthesis is the slowest by far
 

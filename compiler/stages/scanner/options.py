@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from math import inf
+from math import inf, prod
 from operator import add
 from typing import NamedTuple
 
@@ -70,6 +70,8 @@ class Options:
         rows, columns = geometry.window.rows.kernel, geometry.window.columns.kernel
         taps = [(1, n) for n in _divisors(columns)] + [(n, columns) for n in _divisors(rows)[1:]]
         self.taps = [(down, across) for down, across in taps if down * across <= MOST_TAPS]
+        shapes = self.family.block_shapes
+        self.dense_depths = [depth for depth, bits in shapes if depth * bits == prod(shapes[0])]
         parts = cut(geometry.image, geometry.outputs, 1, 1)
         self.ring_width = ring_estimate(geometry.image, geometry.window, parts)
 
@@ -94,7 +96,7 @@ class Options:
                     yield way
 
     def folds(self, word_in: int, word: int, pace: int) -> Iterator[Fold]:
-        """With as few columns as keep the pace, or a few more if their weights then fill blocks."""
+        """With as few columns as keep the pace, or more if their weights then fill blocks."""
         layer, outputs = self.job.layer, self.job.geometry.outputs
         whole, words = Folded(self.job, Fold(word), word_in).term_steps, -(-layer.neurons // word)
         for down, across in self.taps:
@@ -107,7 +109,8 @@ class Options:
                 for burst in islice((n for n in _divisors(words) if passes >= words // n), BURSTS):
                     each = min(burst * word, passes // (words // burst))
                     rows = each * (words // burst) * steps * len(layer.weights)
-                    for count in {each, each * (1 << rows.bit_length() - 1) // rows} - {0}:
+                    depths = [rows, 1 << rows.bit_length() - 1, *self.dense_depths * (lanes == 1)]
+                    for count in {each * min(depth, rows) // rows for depth in depths} - {0}:
                         yield Fold(word, -(-burst * word // count), lanes, down, across, burst)
                 # Once one column keeps the pace, more lanes or taps would only idle.
                 if passes >= words * word:
