@@ -68,8 +68,8 @@ def busy_share(network: Network, outline: Outline) -> float:
     assert isinstance(scanner, ScannerOutline)
     needed = offered = 0
     for layer, folded in zip(lower(network), scanner.layers, strict=False):
-        pixels = folded.job.geometry.outputs.pixels
-        needed += pixels * layer.neurons * layer.inputs * len(folded.job.layer.terms)
+        pixels = folded.scanned.geometry.outputs.pixels
+        needed += pixels * layer.neurons * layer.inputs * len(folded.scanned.layer.terms)
         offered += folded.fold.pe * folded.fold.lanes * folded.simd
     return needed / (offered * outline.cycles_per_inference)
 

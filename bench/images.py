@@ -12,7 +12,7 @@ from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.lowering import Affine, lower
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Fold, Scanner, Stage, Unrolled
-from xnorforge.compiler.stages.scanner.folds import Folded, Job
+from xnorforge.compiler.stages.scanner.folds import Folded, Scanned
 from xnorforge.model.golden import Evaluator
 from xnorforge.model.network import (
     SIGNS,
@@ -153,15 +153,15 @@ def random_scanner_design(seed: int) -> Design:
 def _random_folds(draw: random.Random, layers: Sequence[Affine]) -> list[Fold]:
     folds: list[Fold] = []
     for layer in layers:
-        job = Job.of(layer, layer is layers[-1])
-        word_in = folds[-1].word if folds else job.geometry.image.channels
-        kernel = job.geometry.window.rows.kernel, job.geometry.window.columns.kernel
+        scanned = Scanned.of(layer, layer is layers[-1])
+        word_in = folds[-1].word if folds else scanned.geometry.image.channels
+        kernel = scanned.geometry.window.rows.kernel, scanned.geometry.window.columns.kernel
         while True:
             word = draw.choice([layer.neurons, draw.randint(1, layer.neurons)])
             down, across = (draw.choice([min(k, 4), draw.randint(1, min(k, 4))]) for k in kernel)
             sizes = draw.randint(1, 6), draw.randint(1, 4), down, across, draw.randint(1, 3)
             fold = Fold(word, *sizes, holds=draw.random() < 0.7, wide_pools=draw.random() < 0.4)
-            if Folded(job, fold, word_in).fault is None:
+            if Folded(scanned, fold, word_in).fault is None:
                 break
         folds.append(fold)
     return folds

@@ -1,7 +1,7 @@
 """`Plan`: how to compute a network. Everything else about a design follows from the two."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from xnorforge.base.errors import InputError
@@ -59,7 +59,7 @@ class Plan:
         return ", then ".join(map(str, self.stages))
 
     def to_dict(self) -> dict[str, Any]:
-        stages = [{"kind": stage.kind, **asdict(stage)} for stage in self.stages]
+        stages = [{"kind": stage.kind, **stage.to_dict()} for stage in self.stages]
         return {name: v for name, v in vars(self).items() if v is not None} | {"stages": stages}
 
     @classmethod

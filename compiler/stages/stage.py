@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 from amaranth.lib import wiring
@@ -72,6 +72,9 @@ class Stage(ABC):
             self.require(False, f"{name} must be True or False")
         if kind is int and (type(value) is not int or value < 1):
             self.require(False, f"{name} must be a whole number from 1 up")
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:

@@ -1,11 +1,9 @@
 """A convolver: an array whose lanes are neighbouring pixels of one layer's output."""
 
-from collections.abc import Mapping, Sequence
-from functools import reduce
-from operator import or_
+from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,14 +12,11 @@ from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.head import Answers
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import address_width, delay, replica
-from xnorforge.hw.scanner.lines import LineBuffer, Read, feed, filled
+from xnorforge.hw.scanner.inputs import lane_inputs
+from xnorforge.hw.scanner.lines import LineBuffer, feed
 from xnorforge.hw.scanner.loops import Nest
 from xnorforge.hw.scanner.shapes import TERM_LATENCY, ConvolverShape
-from xnorforge.hw.scanner.sweep import Place
 from xnorforge.hw.scanner.thresholds import Thresholds
-
-# The bits whose plane one copy of the choice picks.
-BITS_PER_CHOICE = 32
 
 
 class Convolver(wiring.Component):
@@ -40,10 +35,8 @@ class Convolver(wiring.Component):
         m.submodules.array = array = Array(shape.array, self.fabric)
         lines = LineBuffer(control, shape, self.fabric, self.i, self.o)
         nest, term = lines.nest, self.read_term(control, lines.nest)
-        words = self.windows(m, nest, lines.read(self.memories["lines"]))
-        planes = self.choose_plane(m, words, term.plane)
-        for x, taps in zip(array.x, shape.taps, strict=True):
-            m.d.comb += x.eq(Cat(planes[tap] for tap in (*taps, None)))
+        inputs = lane_inputs(m, shape, nest, lines.read(self.memories["lines"]), term.plane)
+        m.d.comb += [x.eq(each) for x, each in zip(array.x, inputs, strict=True)]
         self.run_steps(m, nest, array, term)
 
         thresholds = Thresholds(m, shape, nest, self.memories, self.fabric)
@@ -64,47 +57,6 @@ class Convolver(wiring.Component):
             return layout(Const(int(self.shape.array.adds_sums), layout.size))
         entry = self.memories["terms"].read(m, self.fabric, TERM_LATENCY, nest.indices["term"])
         return data.View(layout, entry)
-
-    def windows(self, m: Module, nest: Nest, reads: Sequence[Read]) -> dict[Place, Value]:
-        """The word at each place that a lane taps, a clock before its plane is chosen."""
-        shape, sweep = self.shape, self.shape.sweep
-        fill, words = filled(sweep.source, sweep.fill, sweep.source.word), {}
-        tapped = {tap for taps in shape.taps for tap in taps}
-        for place, (word, is_padding) in zip(sweep.ports, reads, strict=True):
-            columns = [
-                delay(m, Mux(is_padding, fill, word), 1, "padded") if sweep.is_padded else word
-            ]
-            if not shape.held_columns:
-                words[place] = columns[0]
-                continue
-            for _ in range(shape.held_columns - 1):
-                columns.insert(0, delay(m, columns[0], name="column"))
-            all_read = shape.word_time + shape.held_columns - 1
-            for column, newest in enumerate(columns):
-                if (tap := Place(place.row, column)) in tapped:
-                    words[tap] = Signal(len(word), name="held", reset_less=True)
-                    with m.If(replica(m, nest.opens("burst", all_read - 1))):
-                        m.d.sync += words[tap].eq(newest)
-        return words
-
-    def choose_plane(
-        self, m: Module, words: Mapping[Place, Value], plane: Value
-    ) -> dict[Place | None, Value]:
-        """One plane of each word, and under None that of the fill, to make up an odd pair."""
-        shape, source = self.shape, self.shape.sweep.source
-        offered: dict[Place | None, Value] = {None: filled(source, shape.sweep.fill, 1)}
-        offered.update(words.items())
-        if source.planes == 1:
-            return offered
-        plane = delay(m, plane, shape.input_time - 2 - TERM_LATENCY, "plane")
-        one_hot, planes = Cat(plane == n for n in range(source.planes)), {}
-        for number, (place, word) in enumerate(offered.items()):
-            if number % -(-BITS_PER_CHOICE // source.word) == 0:
-                chosen = replica(m, one_hot)
-            width = len(word) // source.planes
-            offers = (word.word_select(n, width) & c.replicate(width) for n, c in enumerate(chosen))
-            planes[place] = delay(m, reduce(or_, offers), name="x")
-        return planes
 
     def run_steps(self, m: Module, nest: Nest, array: Array, term: Any) -> None:
         """Give the array its weights and flags."""

@@ -1,29 +1,26 @@
-"""A line buffer: it stores an image's words, starts each strip in time, and reads its windows."""
+"""A line buffer: it stores an image's words, and reads its windows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from xnorforge.hw.fabric import Addition, Fabric
+from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import (
     address_width,
     delay,
-    delay_flag,
-    named,
     wrapping_counter,
 )
-from xnorforge.hw.scanner.loops import Nest, flags_by_value
+from xnorforge.hw.scanner.control import StripControl
+from xnorforge.hw.scanner.loops import Nest
 from xnorforge.hw.scanner.shapes import StationShape
 from xnorforge.hw.scanner.sweep import READ_TIME, Raster
 from xnorforge.hw.staircase import below
 from xnorforge.hw.tile import Write
-from xnorforge.hw.timers import select
 
 
 def feed(bits: int) -> wiring.Signature:
@@ -49,26 +46,8 @@ class LineBuffer:
 
     def __init__(self, m: Module, shape: StationShape, fabric: Fabric, i: Any, o: Any) -> None:
         self.m, self.sweep, self.pipelining, self.fabric = m, shape.sweep, shape.pipelining, fabric
-        # A register that starts at 1 can cost a LUT on each side. So the counts start at 0, which
-        # says "wait", and this flag adds their first values.
-        self.just_reset, running, sweep = Signal(init=1), Signal(), shape.sweep
-        m.d.sync += self.just_reset.eq(0)
-        self.nest = Nest(
-            m, {name: loop.turns for name, loop in sweep.loops.items()}, running, fabric
-        )
         self.write, completes = self._store(i)
-        go, resting = Signal(), Signal()
-        ends = self.nest.ends["group"][0]
-        start = named(m, go & (~running | ends), "start")
-        _, rested = wrapping_counter(m, sweep.spacing - 2, resting, "rest")
-        may_go = self._has_inputs(o.reserves, completes) & o.room & ~resting
-        m.d.sync += [
-            o.reserves.eq(start),
-            running.eq(go | (running & ~ends)),
-            resting.eq(start | (resting & ~rested)),
-            go.eq(Mux(go, running & ~ends, may_go)),
-        ]
-        m.d.comb += i.room.eq(self._has_room(i.reserves, ends))
+        self.nest = StripControl(m, shape.sweep, fabric).run(completes, i, o)
 
     def _store(self, i: Any) -> tuple[Write, Value]:
         """The write port, and a flag for each pixel's last word."""
@@ -96,39 +75,6 @@ class LineBuffer:
         port = Cat(pixel, word), data, nest.turns["word"][time]
         return Write(*(delay(m, each, clocks, "write") for each in port)), last_word
 
-    def _changes(self, event: Value, totals: Sequence[int]) -> tuple[list[Value], list[int]]:
-        """A flag for each amount by which the totals rise. An `event` sets that of its strip."""
-        rises = [after - before for before, after in pairwise(totals)]
-        flags = flags_by_value(self.nest.indices["strip"], rises)
-        flags.pop(0, None)
-        return [delay_flag(self.m, event & flag) for flag in flags.values()], list(flags)
-
-    def _has_inputs(self, started: Value, completes: Value) -> Value:
-        """`lacking` counts the pixels that the next strip still needs, less one."""
-        m, needs = self.m, self.sweep.needs
-        flags, rises = self._changes(started, [*needs, self.sweep.source.pixels + needs[0]])
-        width = max(1 << self.sweep.ring_width, *rises).bit_length() + 1
-        lacking, change = Signal(width), Signal(width)
-        # The change is one too low, and a carry makes that up unless a pixel has arrived.
-        marks = [~(rise - 1) for rise in (*rises, needs[0] - 1)]
-        m.d.sync += change.eq(~select([*flags, self.just_reset], marks, width))
-        addition = Addition(lacking, change, delay_flag(m, ~completes), width)
-        m.d.sync += lacking.eq(*self.fabric.add(m, [addition]))
-        return lacking[-1]
-
-    def _has_room(self, reserves: Value, ends: Value) -> Value:
-        """`excess` counts the pixels by which one more reservation would overfill, less one."""
-        m, sweep, source = self.m, self.sweep, self.sweep.source
-        flags, rises = self._changes(ends, [0, *sweep.frees])
-        flags.append(self.just_reset)
-        rises.append((1 << sweep.ring_width) - source.margin + 1)
-        width, taken = sweep.ring_width + 1, source.reserved
-        freed = select(flags, [-rise for rise in rises], width)
-        both = select(flags, [(taken - rise) ^ taken for rise in rises], width) ^ taken
-        excess, change = Signal(width), Signal(width)
-        m.d.sync += change.eq(Mux(delay_flag(m, reserves), both, freed)), excess.eq(excess + change)
-        return excess[-1]
-
     def read(self, memory: TiledMemory) -> list[Read]:
         """What each port gives, a memory's latency after the `READ_TIME`."""
         m, sweep, pitch = self.m, self.sweep, self.sweep.source.pitch
@@ -153,10 +99,8 @@ class LineBuffer:
         sweep, source, loops = self.sweep, self.sweep.source, self.sweep.loops.items()
         ys = [port.row - sweep.before.row for port in sweep.ports]
         xs = [port.column - sweep.before.column for port in sweep.ports]
-        downs, acrosses = (
-            {n: loop.rows for n, loop in loops},
-            {n: loop.columns for n, loop in loops},
-        )
+        downs = {name: loop.rows for name, loop in loops}
+        acrosses = {name: loop.columns for name, loop in loops}
         rows = self._outside(downs, ys, source.height) if sweep.pads_rows else {}
         columns = self._outside(acrosses, xs, source.width) if sweep.pads_columns else {}
         return [

@@ -38,10 +38,8 @@ class Thresholds:
         self.memories, self.fabric = memories, fabric
         self.lead = table_latency(shape) + shape.pipelining.wire_registers
         wanted = shape.operand_time + shape.array.bias_latency(fabric)
-        addresses, layout = (
-            self._addresses(wanted - self.lead),
-            data.StructLayout(shape.bias_fields),
-        )
+        addresses = self._addresses(wanted - self.lead)
+        layout = data.StructLayout(shape.bias_fields)
         entries = [
             data.View(layout, self._read(f"biases{n}", address))
             for n, address in enumerate(addresses)
@@ -67,11 +65,10 @@ class Thresholds:
         row = nest.track({"strip": down}, address_width(len(borders.rows)), early)
         group = nest.track({"group": 1, "strip": across}, address_width(groups), early)
         of_row, of_pass = look_up(m, row, borders.rows), nest.track(strides, width, time - 1)
+        of_pixels = (delay(m, of_row + look_up(m, group, starts)) for starts in borders.columns)
         return [
-            delay(
-                m, (delay(m, of_row + look_up(m, group, starts)) + of_pass)[: address_width(depth)]
-            )
-            for starts, depth in zip(borders.columns, borders.depths, strict=True)
+            delay(m, (of_pixel + of_pass)[: address_width(depth)], name="entry")
+            for of_pixel, depth in zip(of_pixels, borders.depths, strict=True)
         ]
 
     def _gaps(self, addresses: Sequence[Value], time: int) -> list[Value]:
@@ -93,16 +90,9 @@ class Thresholds:
         shape = self.shape
         if not self.gaps:
             return [Cat(total[-1] for total in totals)]
-        ends, gaps = self.nest.ends["again"], self.gaps[shape.borders.tables[lane]]
-        levels = [
-            climb_gaps(
-                m,
-                self.fabric,
-                total,
-                gaps.word_select(column, shape.gap_width),
-                replica(m, ends[shape.total_time - 1]),
-                shape.output.planes,
-            )
-            for column, total in enumerate(totals)
-        ]
-        return [Cat(level[bit] for level in levels) for bit in reversed(range(shape.output.planes))]
+        ends, bits = self.nest.ends["again"][shape.total_time - 1], shape.output.planes
+        gaps, levels = self.gaps[shape.borders.tables[lane]], []
+        for column, total in enumerate(totals):
+            gap = gaps.word_select(column, shape.gap_width)
+            levels.append(climb_gaps(m, self.fabric, total, gap, replica(m, ends), bits))
+        return [Cat(level[bit] for level in levels) for bit in reversed(range(bits))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 from xnorforge.compiler.lowering import Affine
@@ -34,7 +35,10 @@ class Scanner(Stage):
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
-        return cls.of([Fold(*fold) for fold in fields["folds"]])
+        return cls.of([Fold(**fold) for fold in fields["folds"]])
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"folds": [fold._asdict() for fold in self.folds]}
 
     def __str__(self) -> str:
         arrays = ", ".join(f"{fold.pe}x{fold.lanes}" for fold in self.folds)
@@ -47,10 +51,7 @@ class Scanner(Stage):
     @property
     def buses(self) -> tuple[int, int]:
         """Those of its widest array, but for the first, whose words are the image's pixels."""
-        simds = (
-            a.word * b.down * b.across for a, b in zip(self.folds, self.folds[1:], strict=False)
-        )
-        arrays = zip(simds, self.folds[1:], strict=True)
+        arrays = ((a.word * b.down * b.across, b) for a, b in pairwise(self.folds))
         return max(((simd * f.pe, simd * f.lanes) for simd, f in arrays), key=min, default=(1, 1))
 
     @classmethod

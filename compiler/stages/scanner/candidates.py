@@ -10,7 +10,7 @@ from math import isqrt
 from typing import NamedTuple
 
 from xnorforge.compiler.lowering import Affine
-from xnorforge.compiler.stages.scanner.folds import Fold, Job
+from xnorforge.compiler.stages.scanner.folds import Fold, Scanned
 from xnorforge.compiler.stages.scanner.options import Cost, Options, Way
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size, Stage
 
@@ -40,8 +40,10 @@ class ScannerCandidates:
         self, layers: Sequence[Affine], setting: Setting, make: Callable[[Sequence[Fold]], Stage]
     ) -> None:
         self.device, self.make = setting.device, make
-        self.options = [Options(Job.of(layer, layer is layers[-1]), setting) for layer in layers]
-        self.image = self.options[0].job.geometry.image
+        self.options = [
+            Options(Scanned.of(layer, layer is layers[-1]), setting) for layer in layers
+        ]
+        self.image = self.options[0].scanned.geometry.image
 
     def __iter__(self) -> Iterator[Candidate]:
         slowest = max(options.slowest for options in self.options)

@@ -7,7 +7,7 @@ from xnorforge.compiler.cells import Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.stages.scanner.folds import Folded
 from xnorforge.compiler.stages.scanner.stations import Pooling
-from xnorforge.compiler.stages.scanner.strips import Cut
+from xnorforge.compiler.stages.scanner.strips import Strips
 from xnorforge.hw.array import ArrayShape, Column
 from xnorforge.hw.pipeline import address_width
 from xnorforge.model.windows import Image, Window
@@ -24,11 +24,11 @@ PADDING_CELLS, BORDER_CELLS = 20, 60
 ARRAY_REGISTERS, STATION_REGISTERS = 1.15, 200
 
 
-def ring_estimate(image: Image, window: Window, parts: Cut) -> int:
+def ring_estimate(image: Image, window: Window, strips: Strips) -> int:
     """About the ring's width. It will hold a strip's own pixels, and more than as many again."""
     live = min(image.height, window.rows.span) * image.width
-    if parts.along:
-        live = min(image.width, window.columns.span + image.width // parts.strips)
+    if strips.along:
+        live = min(image.width, window.columns.span + image.width // strips.count)
     return address_width(2 * live + -(-live // max(2, window.rows.span)))
 
 
@@ -48,10 +48,15 @@ def _unit_cells(simd: int, column: Column, adds_sums: bool, family: Family) -> t
     return 2 * one - two, two - one
 
 
-def convolver_cells(folded: Folded, cycles: int, ring_width: int, family: Family) -> Tally:
-    job, fold, register = folded.job, folded.fold, family.register_cells
-    layer, geometry, column = job.layer, job.geometry, folded.column
-    shared, each = _unit_cells(folded.simd, column, layer.format.has_sum, family)
+def _array_cells(folded: Folded, family: Family) -> float:
+    adds_sums = folded.scanned.layer.format.has_sum
+    shared, each = _unit_cells(folded.simd, folded.column, adds_sums, family)
+    return folded.fold.lanes * (shared + folded.fold.pe * each)
+
+
+def convolver_cells(folded: Folded, ring_width: int, family: Family) -> Tally:
+    scanned, fold, register = folded.scanned, folded.fold, family.register_cells
+    layer, geometry, column = scanned.layer, scanned.geometry, scanned.column
     ports, planes = len(folded.ports), layer.input_planes
     places, word_bits = len(folded.taps.places), folded.word_in * planes
 
@@ -69,31 +74,26 @@ def convolver_cells(folded: Folded, cycles: int, ring_width: int, family: Family
     if levels > 1:
         windows += fold.lanes * fold.pe * cells.climber_cells(column.width, levels, family)
 
-    control = _line_buffer_cells(cycles, ring_width, ports, geometry.is_padded)
+    control = _line_buffer_cells(folded.strips.cycles, ring_width, ports, geometry.is_padded)
     control += CONVOLVER_CELLS + BORDER_CELLS * bool(geometry.unread) + address_width(folded.rows)
-    return {
-        "convolvers": fold.lanes * (shared + fold.pe * each),
-        "windows": windows,
-        "stations": control,
-    }
+    return {"convolvers": _array_cells(folded, family), "windows": windows, "stations": control}
 
 
-def convolver_registers(folded: Folded, array_cells: float) -> float:
+def convolver_registers(folded: Folded, family: Family) -> float:
     """Where a register takes no cell, a convolver has more of them than cells."""
-    fold, layer = folded.fold, folded.job.layer
+    fold, layer = folded.fold, folded.scanned.layer
     operands = folded.simd * (fold.lanes + fold.pe * folded.spreads_weights)
-    words = len(folded.ports) + len(folded.taps.places) * (
-        folded.job.geometry.is_padded + 2 * fold.holds
-    )
+    of_a_place = folded.scanned.geometry.is_padded + 2 * fold.holds
+    words = len(folded.ports) + len(folded.taps.places) * of_a_place
     outputs = 2 * fold.lanes * fold.burst * fold.word * layer.readout.thresholds.bit_length()
     climbing = fold.lanes * fold.pe * (folded.column.width + 4) * (layer.readout.thresholds > 1)
     inputs = words * folded.word_in * layer.input_planes
-    return ARRAY_REGISTERS * array_cells + operands + inputs + outputs + climbing
+    return ARRAY_REGISTERS * _array_cells(folded, family) + operands + inputs + outputs + climbing
 
 
 def pooler_cells(pooling: Pooling, word: int, ring_width: int, family: Family) -> Tally:
     planes, is_padded = pooling.planes, pooling.pool.window.reads_padding(pooling.image)
     choosing = planes if pooling.pool.kind == "sum" else 2 * planes - 1
     waiting = pooling.planes_in * (planes > 1) * family.register_cells
-    control = _line_buffer_cells(pooling.cut(word).cycles, ring_width, pooling.ports, is_padded)
+    control = _line_buffer_cells(pooling.strips(word).cycles, ring_width, pooling.ports, is_padded)
     return {"windows": pooling.ports * word * (choosing + waiting), "stations": control}

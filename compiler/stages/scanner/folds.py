@@ -9,7 +9,7 @@ from xnorforge.compiler.geometry import Geometry
 from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import FEW_ROWS
 from xnorforge.compiler.stages.arrays import column_for
-from xnorforge.compiler.stages.scanner.strips import Cut, cut
+from xnorforge.compiler.stages.scanner.strips import Strips, strips_for
 from xnorforge.hw.array import Column
 from xnorforge.hw.drain import Drain
 from xnorforge.hw.scanner.sweep import Place
@@ -40,7 +40,7 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Scanned:
     """A layer as a scanner runs it."""
 
     layer: Affine
@@ -48,7 +48,7 @@ class Job:
     is_last: bool
 
     @classmethod
-    def of(cls, layer: Affine, is_last: bool) -> "Job":
+    def of(cls, layer: Affine, is_last: bool) -> "Scanned":
         geometry = layer.geometry or Geometry.dense(Image(1, 1, layer.inputs))
         return cls(layer.with_shared_sum, geometry, is_last)
 
@@ -60,30 +60,24 @@ class Job:
     def has_head(self) -> bool:
         return self.layer.readout.kind in ("class", "values")
 
-    @cached_property
-    def every_term_doubles(self) -> bool:
-        return self.layer.terms[0].shift == len(self.layer.terms) - 1
-
 
 class Folded:
-    """A job under a fold, where it reads words of `word_in` channels. It is quick to make."""
+    """A layer under a fold, where it reads words of `word_in` channels. It is quick to make."""
 
-    def __init__(self, job: Job, fold: Fold, word_in: int) -> None:
-        self.job, self.fold, self.word_in = job, fold, word_in
-        layer, image, window = job.layer, job.geometry.image, job.geometry.window
+    def __init__(self, scanned: Scanned, fold: Fold, word_in: int) -> None:
+        self.scanned, self.fold, self.word_in = scanned, fold, word_in
+        layer, image, window = scanned.layer, scanned.geometry.image, scanned.geometry.window
         inputs = fold.down * fold.across * word_in
         self.simd = inputs + inputs % 2
         self.words_in = -(-image.channels // word_in)
         self.term_steps = self.words_in * window.taps // (fold.down * fold.across)
         self.words = -(-layer.neurons // fold.word)
-        self.bursts, self.burst_passes = (
-            self.words // fold.burst,
-            -(-fold.burst * fold.word // fold.pe),
-        )
+        self.bursts = self.words // fold.burst
+        self.burst_passes = -(-fold.burst * fold.word // fold.pe)
         self.passes, busy = self.bursts * self.burst_passes, self.term_steps * len(layer.terms)
         self.rows = self.passes * self.term_steps * len(layer.weights)
 
-        self.drain = _head_drain(layer, fold.pe, busy) if job.has_head else None
+        self.drain = _head_drain(layer, fold.pe, busy) if scanned.has_head else None
         sending = -(-fold.lanes * fold.burst // self.burst_passes)
         draining = self.drain.parts if self.drain else max(sending, layer.readout.thresholds)
         #: How often a pass is done, so that the one before it has the time to drain.
@@ -91,20 +85,20 @@ class Folded:
         self.group_steps = self.passes * self.again * busy
 
     @property
-    def cut(self) -> Cut:
-        geometry = self.job.geometry
-        return cut(geometry.image, geometry.outputs, self.fold.lanes, self.group_steps)
+    def strips(self) -> Strips:
+        geometry = self.scanned.geometry
+        return strips_for(geometry.image, geometry.outputs, self.fold.lanes, self.group_steps)
 
     @property
     def column(self) -> Column:
-        job = self.job
-        steady = self.term_steps == 1 and job.every_term_doubles
-        return Column(job.column.width, job.column.doubles, (len(job.layer.terms) - 1) * steady)
+        column, terms = self.scanned.column, self.scanned.layer.terms
+        every_step_doubles = self.term_steps == 1 and terms[0].shift == len(terms) - 1
+        return Column(column.width, column.doubles, terms[0].shift * every_step_doubles)
 
     @property
     def taps(self) -> "Taps":
         fold = self.fold
-        return _taps(self.job.geometry.window, fold.lanes, fold.down, fold.across)
+        return _taps(self.scanned.geometry.window, fold.lanes, fold.down, fold.across)
 
     @property
     def ports(self) -> tuple[Place, ...]:
@@ -122,21 +116,21 @@ class Folded:
     @property
     def fault(self) -> str | None:
         """The rule that the fold breaks, if any."""
-        fold, job, window = self.fold, self.job, self.job.geometry.window
+        fold, scanned, window = self.fold, self.scanned, self.scanned.geometry.window
         rules = {
             "down and across must divide the kernel": not (
                 window.rows.kernel % fold.down or window.columns.kernel % fold.across
             ),
-            "word exceeds the layer's channels": fold.word <= job.layer.neurons,
+            "word exceeds the layer's channels": fold.word <= scanned.layer.neurons,
             "burst must divide the words of a pixel": self.words % fold.burst == 0,
-            "lanes exceeds the pixels of a row": fold.lanes <= job.geometry.outputs.width,
+            "lanes exceeds the pixels of a row": fold.lanes <= scanned.geometry.outputs.width,
             "pe exceeds the channels of a burst": fold.pe <= fold.burst * fold.word,
-            "the last layer's outputs must be one word": not job.is_last or self.words == 1,
+            "the last layer's outputs must be one word": not scanned.is_last or self.words == 1,
             "a held window must be one step, and no more columns than a group has steps": (
                 not fold.holds or self.can_hold
             ),
         }
-        return next((rule for rule, holds in rules.items() if not holds), None)
+        return next((rule for rule, is_kept in rules.items() if not is_kept), None)
 
 
 class Taps(NamedTuple):
@@ -152,12 +146,8 @@ class Taps(NamedTuple):
 def _taps(window: Window, lanes: int, down: int, across: int) -> Taps:
     rows = [n * window.rows.dilation for n in range(down)]
     columns = [n * window.columns.dilation for n in range(across)]
-    of_lanes = tuple(
-        tuple(
-            Place(row, lane * window.columns.stride + column) for row in rows for column in columns
-        )
-        for lane in range(lanes)
-    )
+    lefts = (lane * window.columns.stride for lane in range(lanes))
+    of_lanes = tuple(tuple(Place(y, left + x) for y in rows for x in columns) for left in lefts)
     places = tuple(sorted({place for taps in of_lanes for place in taps}))
     return Taps(of_lanes, places, tuple(Place(row, 0) for row in rows), places[-1].column + 1)
 

@@ -23,9 +23,9 @@ from xnorforge.compiler.stages.scanner.cost import (
     pooler_cells,
     ring_estimate,
 )
-from xnorforge.compiler.stages.scanner.folds import Fold, Folded, Job
+from xnorforge.compiler.stages.scanner.folds import Fold, Folded, Scanned
 from xnorforge.compiler.stages.scanner.stations import column_kinds_of_lanes, poolings
-from xnorforge.compiler.stages.scanner.strips import cut
+from xnorforge.compiler.stages.scanner.strips import strips_for
 from xnorforge.compiler.stages.stage import Setting
 from xnorforge.hw.pipeline import address_width
 
@@ -58,28 +58,28 @@ class Way(NamedTuple):
 
 
 class Options:
-    def __init__(self, job: Job, setting: Setting) -> None:
-        self.job, self.setting, self.family = job, setting, setting.family
+    def __init__(self, scanned: Scanned, setting: Setting) -> None:
+        self.scanned, self.setting, self.family = scanned, setting, setting.family
         self.costed, self.pooled = cache(self._costed), cache(self._pooled)
         self.rom = cache(self._rom)
-        layer, geometry = job.layer, job.geometry
+        layer, geometry = scanned.layer, scanned.geometry
         bits = self.family.block_shapes[0][1] / layer.readout.thresholds.bit_length()
         counts = (-(-layer.neurons // max(2, int(bits * share))) for share in WORD_SHARES)
-        self.words = sorted({-(-layer.neurons // n) for n in ([1] if job.is_last else counts)})
+        self.words = sorted({-(-layer.neurons // n) for n in ([1] if scanned.is_last else counts)})
         self.lanes = sorted(part_sizes([geometry.outputs.width], MOST_LANES))
         rows, columns = geometry.window.rows.kernel, geometry.window.columns.kernel
         taps = [(1, n) for n in _divisors(columns)] + [(n, columns) for n in _divisors(rows)[1:]]
         self.taps = [(down, across) for down, across in taps if down * across <= MOST_TAPS]
         shapes = self.family.block_shapes
         self.dense_depths = [depth for depth, bits in shapes if depth * bits == prod(shapes[0])]
-        parts = cut(geometry.image, geometry.outputs, 1, 1)
-        self.ring_width = ring_estimate(geometry.image, geometry.window, parts)
+        strips = strips_for(geometry.image, geometry.outputs, 1, 1)
+        self.ring_width = ring_estimate(geometry.image, geometry.window, strips)
 
     @property
     def slowest(self) -> int:
         """A pace that the smallest fold keeps."""
-        smallest = Folded(self.job, Fold(self.words[-1]), 1)
-        return max(smallest.cut.cycles, self.pooled(1, False).cycles)
+        smallest = Folded(self.scanned, Fold(self.words[-1]), 1)
+        return max(smallest.strips.cycles, self.pooled(1, False).cycles)
 
     def ways(self, word_in: int, pace: int, sprams: int) -> Iterator[Way]:
         """For each word, those that no other beats in both blocks and burden."""
@@ -97,8 +97,11 @@ class Options:
 
     def folds(self, word_in: int, word: int, pace: int) -> Iterator[Fold]:
         """With as few columns as keep the pace, or more if their weights then fill blocks."""
-        layer, outputs = self.job.layer, self.job.geometry.outputs
-        whole, words = Folded(self.job, Fold(word), word_in).term_steps, -(-layer.neurons // word)
+        layer, outputs = self.scanned.layer, self.scanned.geometry.outputs
+        whole, words = (
+            Folded(self.scanned, Fold(word), word_in).term_steps,
+            -(-layer.neurons // word),
+        )
         for down, across in self.taps:
             steps = whole // (down * across)
             if down * across > 1 and down * across * word_in > WIDEST_SIMD:
@@ -123,21 +126,21 @@ class Options:
         family, pooled, plain = (
             self.family,
             self.pooled(fold.word, fold.wide_pools),
-            Folded(self.job, fold, word_in),
+            Folded(self.scanned, fold, word_in),
         )
-        cycles, width, ways = plain.cut.cycles, fold.pe * plain.simd, []
+        cycles, width, ways = plain.strips.cycles, fold.pe * plain.simd, []
         places = self.rom(width, plain.rows, family.pipelining.read_latency)
         if family.spram_shape and plain.rows <= family.spram_shape[0]:
             places = [*places, Cost(sprams=-(-width // family.spram_shape[1]))]
         word_bits, others = (
-            word_in * self.job.layer.input_planes,
+            word_in * self.scanned.layer.input_planes,
             self.tables(plain).plus(pooled.cost),
         )
         port = in_blocks(family, word_bits, plain.words_in << self.ring_width).tiles
         for holds in sorted({False, plain.can_hold}):
-            folded = Folded(self.job, fold._replace(holds=holds), word_in)
-            tally = convolver_cells(folded, cycles, self.ring_width, family)
-            registers = convolver_registers(folded, tally["convolvers"])
+            folded = Folded(self.scanned, fold._replace(holds=holds), word_in)
+            tally = convolver_cells(folded, self.ring_width, family)
+            registers = convolver_registers(folded, family)
             cost = self.logic(tally, registers, port * len(folded.ports)).plus(others)
             for place in places:
                 chosen = folded.fold._replace(spram=place.sprams > 0)
@@ -150,12 +153,17 @@ class Options:
 
     def tables(self, folded: Folded) -> Cost:
         """Its biases and gaps, which are logic if they can be."""
-        layer, geometry, pe, cost = self.job.layer, self.job.geometry, folded.fold.pe, Cost()
+        layer, geometry, pe, cost = (
+            self.scanned.layer,
+            self.scanned.geometry,
+            folded.fold.pe,
+            Cost(),
+        )
         for met in set(
             column_kinds_of_lanes(geometry, folded.fold.lanes if geometry.unread else 1)
         ):
             depth = len(met) * len(geometry.row_kinds.inside) * folded.passes
-            cost = cost.plus(self.rom(pe * self.job.column.width, depth, 2)[0])
+            cost = cost.plus(self.rom(pe * self.scanned.column.width, depth, 2)[0])
             if layer.readout.thresholds > 1:
                 rows = depth << address_width(layer.readout.thresholds)
                 cost = cost.plus(self.rom(pe * layer.gap_width, rows, 2)[0])
@@ -172,14 +180,14 @@ class Options:
 
     def _pooled(self, word: int, wide: bool) -> Way:
         cost, cycles = Cost(), 0
-        for pooling in poolings(self.job, wide):
-            parts, words = pooling.cut(word), -(-pooling.image.channels // word)
-            ring_width = ring_estimate(pooling.image, pooling.pool.window, parts)
+        for pooling in poolings(self.scanned, wide):
+            strips, words = pooling.strips(word), -(-pooling.image.channels // word)
+            ring_width = ring_estimate(pooling.image, pooling.pool.window, strips)
             blocks = in_blocks(self.family, word * pooling.planes_in, words << ring_width).tiles
             tally = pooler_cells(pooling, word, ring_width, self.family)
             cost, cycles = (
                 cost.plus(self.logic(tally, 0, blocks * pooling.ports)),
-                max(cycles, parts.cycles),
+                max(cycles, strips.cycles),
             )
         return Way(cost, cycles, Fold(word))
 

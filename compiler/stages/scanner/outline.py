@@ -16,7 +16,7 @@ from xnorforge.compiler.stages.scanner.cost import (
     convolver_registers,
     pooler_cells,
 )
-from xnorforge.compiler.stages.scanner.folds import Fold, Folded, Job
+from xnorforge.compiler.stages.scanner.folds import Fold, Folded, Scanned
 from xnorforge.compiler.stages.scanner.roms import convolver_roms, pooler_roms
 from xnorforge.compiler.stages.scanner.stations import Pooling, poolings, stations_of
 from xnorforge.compiler.stages.scanner.timeline import timeline
@@ -31,9 +31,9 @@ from xnorforge.hw.scanner.thresholds import table_latency
 
 
 def fold_layers(layers: Sequence[Affine], folds: Sequence[Fold]) -> list[Folded]:
-    jobs = [Job.of(layer, layer is layers[-1]) for layer in layers]
-    words = [jobs[0].geometry.image.channels, *(fold.word for fold in folds)]
-    return [Folded(*each) for each in zip(jobs, folds, words, strict=False)]
+    scanned = [Scanned.of(layer, layer is layers[-1]) for layer in layers]
+    words = [scanned[0].geometry.image.channels, *(fold.word for fold in folds)]
+    return [Folded(*each) for each in zip(scanned, folds, words, strict=False)]
 
 
 def _tasks(layers: Sequence[Folded]) -> Iterator[tuple[Folded, Pooling | None]]:
@@ -41,7 +41,7 @@ def _tasks(layers: Sequence[Folded]) -> Iterator[tuple[Folded, Pooling | None]]:
     return (
         (folded, pooling)
         for folded in layers
-        for pooling in (None, *poolings(folded.job, folded.fold.wide_pools))
+        for pooling in (None, *poolings(folded.scanned, folded.fold.wide_pools))
     )
 
 
@@ -55,10 +55,10 @@ class ScannerOutline(StageOutline):
         stations = list(stations_of(layers, setting.family.pipelining, setting.reloadable))
         pixels = stations[0].sweep.source
         self.cycles = max(pace, pixels.pixels, *(s.sweep.strips * s.sweep.period for s in stations))
-        self.stations, self.latency, self.settling, self.unreserved = timeline(
-            stations, self.cycles
-        )
-        self.input_width, self.output_width = pixels.bits, layers[-1].job.layer.readout.output_width
+        timing = timeline(stations, self.cycles)
+        self.stations, self.latency, self.settling, self.unreserved = timing
+        self.input_width = pixels.bits
+        self.output_width = layers[-1].scanned.layer.readout.output_width
 
     def under_way(self, later: int, pace: int) -> int:
         last = self.stations[-1]
@@ -66,7 +66,7 @@ class ScannerOutline(StageOutline):
 
     @property
     def work(self) -> list[float]:
-        return [folded.cut.cycles for folded in self.layers]
+        return [folded.strips.cycles for folded in self.layers]
 
     @property
     def memories(self) -> dict[str, Memory]:
@@ -121,16 +121,12 @@ class ScannerOutline(StageOutline):
             if pooling:
                 total.update(pooler_cells(pooling, folded.fold.word, ring_width, family))
             else:
-                total.update(convolver_cells(folded, folded.cut.cycles, ring_width, family))
+                total.update(convolver_cells(folded, ring_width, family))
         return dict(total)
 
     def registers(self, family: Family) -> float:
-        total = float(STATION_REGISTERS * len(self.stations))
-        for folded in self.layers:
-            total += convolver_registers(
-                folded, convolver_cells(folded, 1, 1, family)["convolvers"]
-            )
-        return total
+        control = STATION_REGISTERS * len(self.stations)
+        return control + sum(convolver_registers(folded, family) for folded in self.layers)
 
     def stock_counts(self, family: Family) -> StockCounts:
         arrays = [shape.array for shape in self.stations if isinstance(shape, ConvolverShape)]

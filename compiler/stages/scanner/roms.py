@@ -19,7 +19,11 @@ from xnorforge.model.windows import Pool
 
 def convolver_roms(folded: Folded, shape: ConvolverShape) -> Roms:
     """The widths are the shape's, which a reloaded layer may not fill."""
-    layer, geometry, width = folded.job.layer, folded.job.geometry, shape.array.columns[0].width
+    layer, geometry, width = (
+        folded.scanned.layer,
+        folded.scanned.geometry,
+        shape.array.columns[0].width,
+    )
     words, neurons = arrays.weight_words(layer, _inputs(folded)), _neurons(folded)
     rows = words[:, neurons].swapaxes(2, 3).reshape(shape.rows, -1)
     roms = {"weights": arrays.as_integers(rows), "terms": list(_terms(shape))}
@@ -53,7 +57,7 @@ def pooler_roms(pool: Pool, channels: int, word: int) -> Roms:
 
 def _inputs(folded: Folded) -> Integers:
     """The input at each bit of each step of a term."""
-    fold, geometry = folded.fold, folded.job.geometry
+    fold, geometry = folded.fold, folded.scanned.geometry
     channels, kernel = (
         in_order(geometry.image.channels, folded.word_in),
         geometry.window.columns.kernel,
@@ -70,7 +74,7 @@ def _inputs(folded: Folded) -> Integers:
 
 def _neurons(folded: Folded) -> Integers:
     """The neuron in each column of each pass. Spare columns repeat the last, and lose any tie."""
-    fold, layer = folded.fold, folded.job.layer
+    fold, layer = folded.fold, folded.scanned.layer
     bursts = padded(in_order(layer.neurons, fold.burst * fold.word), folded.burst_passes * fold.pe)
     # Values shift into the answer from its low end.
     return bursts.reshape(-1, fold.pe)[:: -1 if layer.readout.kind == "values" else 1]

@@ -5,8 +5,8 @@ from math import prod
 from typing import NamedTuple
 
 from xnorforge.compiler.geometry import Geometry
-from xnorforge.compiler.stages.scanner.folds import Folded, Job
-from xnorforge.compiler.stages.scanner.strips import Cut, cut, raster_of, sweep_of
+from xnorforge.compiler.stages.scanner.folds import Folded, Scanned
+from xnorforge.compiler.stages.scanner.strips import Strips, raster_of, strips_for, sweep_of
 from xnorforge.hw.array import ArrayShape
 from xnorforge.hw.head import HeadShape
 from xnorforge.hw.pipeline import Pipelining
@@ -18,26 +18,26 @@ from xnorforge.model.windows import Image, Pool
 def stations_of(
     layers: Sequence[Folded], pipelining: Pipelining, reloadable: bool
 ) -> Iterator[StationShape]:
-    first = layers[0].job
+    first = layers[0].scanned
     height, width, channels = first.geometry.image
     source = Raster(height, width, width, channels, first.layer.input_planes, channels)
     for folded in layers:
         yield (convolver := _convolver(folded, source, pipelining))
         source = convolver.output
-        for pooling in poolings(folded.job, folded.fold.wide_pools):
+        for pooling in poolings(folded.scanned, folded.fold.wide_pools):
             yield (pooler := _pooler(pooling, source, pipelining, reloadable))
             source = pooler.output
 
 
-def array_of(folded: Folded, pipelining: Pipelining, bias_rows: tuple[int, ...] = ()) -> ArrayShape:
-    lead, adds_sums = pipelining.wire_registers, folded.job.layer.format.has_sum
+def _array(folded: Folded, pipelining: Pipelining, bias_rows: tuple[int, ...]) -> ArrayShape:
+    lead, adds_sums = pipelining.wire_registers, folded.scanned.layer.format.has_sum
     sizes = folded.simd, folded.fold.lanes, (folded.column,) * folded.fold.pe
     leads = max(lead, int(adds_sums)), lead * folded.spreads_weights
     return ArrayShape(*sizes, pipelining.rank_budget, *leads, adds_sums, bias_rows)
 
 
 def _convolver(folded: Folded, source: Raster, pipelining: Pipelining) -> ConvolverShape:
-    fold, layer, geometry = folded.fold, folded.job.layer, folded.job.geometry
+    fold, layer, geometry = folded.fold, folded.scanned.layer, folded.scanned.geometry
     rows, columns = geometry.window.rows, geometry.window.columns
     loops = {
         "word": Loop(folded.words_in),
@@ -48,12 +48,12 @@ def _convolver(folded: Folded, source: Raster, pipelining: Pipelining) -> Convol
     for number, name in enumerate(("term", "again", "pass", "burst")):
         # A window that is held is read one column in each step of its group.
         loops[name] = Loop(counts[number], columns=prod(counts[:number]) * fold.holds)
-    parts, planes = folded.cut, layer.readout.thresholds.bit_length()
+    strips, planes = folded.strips, layer.readout.thresholds.bit_length()
     outputs, borders = geometry.outputs._replace(channels=layer.neurons), _borders(folded)
     return ConvolverShape(
-        sweep_of(source, geometry.window, parts, fold.lanes, loops, folded.ports, geometry.fill),
-        raster_of(outputs, parts, planes, fold.word, fold.lanes, fold.burst),
-        array_of(folded, pipelining, borders.tables),
+        sweep_of(source, geometry.window, strips, fold.lanes, loops, folded.ports, geometry.fill),
+        raster_of(outputs, strips, planes, fold.word, fold.lanes, fold.burst),
+        _array(folded, pipelining, borders.tables),
         pipelining,
         folded.taps.of_lanes,
         folded.taps.columns * fold.holds,
@@ -72,15 +72,13 @@ def column_kinds_of_lanes(geometry: Geometry, lanes: int) -> list[tuple[int, ...
 
 
 def _borders(folded: Folded) -> Borders:
-    geometry, lanes, parts = folded.job.geometry, folded.fold.lanes, folded.cut
-    groups = parts.groups * (parts.strips if parts.along else 1)
+    geometry, lanes, strips = folded.scanned.geometry, folded.fold.lanes, folded.strips
+    groups = strips.groups * (strips.count if strips.along else 1)
     of_kind = len(geometry.row_kinds.inside) * folded.passes
     tables: dict[tuple[tuple[int, ...], tuple[int, ...]], int] = {}
-    of_lanes = []
+    of_lanes, kinds = [], geometry.column_kinds.of_outputs
     for lane, met in enumerate(column_kinds_of_lanes(geometry, lanes)):
-        starts = [
-            met.index(kind) * of_kind for kind in geometry.column_kinds.of_outputs[lane::lanes]
-        ]
+        starts = [met.index(kind) * of_kind for kind in kinds[lane::lanes]]
         starts += [0] * (groups - len(starts))
         of_lanes.append(tables.setdefault((met, tuple(starts)), len(tables)))
     return Borders(
@@ -101,15 +99,15 @@ class Pooling(NamedTuple):
     planes: int
     ports: int
 
-    def cut(self, word: int) -> Cut:
+    def strips(self, word: int) -> Strips:
         steps = self.pool.window.taps // self.ports * -(-self.image.channels // word)
-        return cut(self.image, self.outputs, 1, steps)
+        return strips_for(self.image, self.outputs, 1, steps)
 
 
-def poolings(job: Job, wide: bool) -> Iterator[Pooling]:
-    image = job.geometry.outputs._replace(channels=job.layer.neurons)
-    highest = job.layer.readout.thresholds
-    for pool in job.geometry.pools:
+def poolings(scanned: Scanned, wide: bool) -> Iterator[Pooling]:
+    image = scanned.geometry.outputs._replace(channels=scanned.layer.neurons)
+    highest = scanned.layer.readout.thresholds
+    for pool in scanned.geometry.pools:
         outputs, planes_in = pool.over(image), highest.bit_length()
         highest *= pool.window.taps if pool.kind == "sum" else 1
         ports = pool.window.columns.kernel if wide and pool.kind == "max" else 1
@@ -120,7 +118,7 @@ def poolings(job: Job, wide: bool) -> Iterator[Pooling]:
 def _pooler(
     pooling: Pooling, source: Raster, pipelining: Pipelining, reloadable: bool
 ) -> PoolerShape:
-    pool, parts = pooling.pool, pooling.cut(source.word)
+    pool, strips = pooling.pool, pooling.strips(source.word)
     rows, columns = pool.window.rows, pool.window.columns
     loops = {
         "across": Loop(columns.kernel // pooling.ports, columns=columns.dilation),
@@ -130,8 +128,8 @@ def _pooler(
     ports = tuple(Place(0, tap * columns.dilation) for tap in range(pooling.ports))
     sums, falls = pool.kind == "sum", pool.minima is not None and bool(pool.minima.any())
     return PoolerShape(
-        sweep_of(source, pool.window, parts, 1, loops, ports),
-        raster_of(pooling.outputs, parts, pooling.planes, source.word),
+        sweep_of(source, pool.window, strips, 1, loops, ports),
+        raster_of(pooling.outputs, strips, pooling.planes, source.word),
         pipelining,
         sums,
         falls or (reloadable and not sums),

@@ -1,6 +1,6 @@
 """Cutting a window's work into strips, and finding which pixels each needs and frees."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from xnorforge.hw.scanner.sweep import SHORTEST_STRIP, Loop, Place, Raster, Sweep
 from xnorforge.model.windows import Image, Window
@@ -9,28 +9,29 @@ from xnorforge.model.windows import Image, Window
 STRIPS_OF_A_SIGNAL = 64
 
 
-class Cut(NamedTuple):
-    """A strip is `groups` groups of pixels: a row, or a part of the only row if it is `along`."""
+@dataclass(frozen=True)
+class Strips:
+    """Each is `groups` groups of pixels: a row, or a part of a row if they lie `along` it."""
 
     groups: int
-    strips: int
+    count: int
     along: bool
     cycles: int
 
 
-def cut(image: Image, outputs: Image, lanes: int, group_steps: int) -> Cut:
+def strips_for(image: Image, outputs: Image, lanes: int, group_steps: int) -> Strips:
     groups, strips = -(-outputs.width // lanes), outputs.height
     if along := image.height == outputs.height == 1:
         each = max(-(-groups // STRIPS_OF_A_SIGNAL), -(-SHORTEST_STRIP // group_steps))
         strips = -(-groups // each)
         groups = -(-groups // strips)
-    return Cut(groups, strips, along, strips * max(SHORTEST_STRIP, groups * group_steps))
+    return Strips(groups, strips, along, strips * max(SHORTEST_STRIP, groups * group_steps))
 
 
 def sweep_of(
     source: Raster,
     window: Window,
-    parts: Cut,
+    strips: Strips,
     lanes: int,
     inner: dict[str, Loop],
     ports: tuple[Place, ...],
@@ -38,16 +39,13 @@ def sweep_of(
 ) -> Sweep:
     """The `inner` loops make one group. It has no ring yet."""
     rows, columns = window.rows, window.columns
-    group = Loop(parts.groups, columns=lanes * columns.stride)
-    if parts.along:
-        strip = Loop(parts.strips, columns=group.turns * group.columns)
-        step, start, span = (
-            strip.columns,
-            -columns.before,
-            strip.columns - columns.stride + columns.span,
-        )
+    group = Loop(strips.groups, columns=lanes * columns.stride)
+    if strips.along:
+        strip = Loop(strips.count, columns=group.turns * group.columns)
+        step, start = strip.columns, -columns.before
+        span = step - columns.stride + columns.span
     else:
-        strip = Loop(parts.strips, rows=rows.stride)
+        strip = Loop(strips.count, rows=rows.stride)
         step, start, span = (n * source.pitch for n in (rows.stride, -rows.before, rows.span))
     # Every strip waits for its image to begin, and the last waits for it to end.
     needs = [min(max(start + k * step + span, 1), source.pixels) for k in range(strip.turns - 1)]
@@ -66,10 +64,10 @@ def sweep_of(
 
 
 def raster_of(
-    outputs: Image, parts: Cut, planes: int, word: int, lanes: int = 1, burst: int = 1
+    outputs: Image, strips: Strips, planes: int, word: int, lanes: int = 1, burst: int = 1
 ) -> Raster:
     """What a station sends."""
-    strip = parts.groups * lanes
-    pitch = strip * parts.strips if parts.along else strip
+    strip = strips.groups * lanes
+    pitch = strip * strips.count if strips.along else strip
     sizes = outputs.height, outputs.width, pitch, outputs.channels
     return Raster(*sizes, planes, word, lanes, burst, reserved=strip, margin=strip)
