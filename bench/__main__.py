@@ -18,6 +18,7 @@ from bench import (
     shapes,
     soak,
     stock,
+    trained_cnns,
 )
 from xnorforge.base.errors import XnorforgeError
 from xnorforge.base.files import replacing, write_file
@@ -35,6 +36,7 @@ PARTS = {
     "placers": commands.placer_rows,
     "few-bit": commands.few_bit_rows,
     "cnns": commands.cnn_rows,
+    "cnn-answers": trained_cnns.trained_cnn_rows,
     "untuned": commands.untuned_rows,
     "planned": shapes.planned_rows,
     "busy": cnns.busy_rows,

@@ -16,7 +16,8 @@ import numpy as np
 from bench.designs import random_network
 from bench.pool import side_by_side
 from bench.shapes import random_shapes
-from xnorforge.base.errors import InputError, ToolError
+from bench.trained_cnns import corpus_folder
+from xnorforge.base.errors import ToolError
 from xnorforge.boards.flow.options import PLACERS
 from xnorforge.model import native
 from xnorforge.model.golden import predict
@@ -74,9 +75,7 @@ sys.exit(status)
 def model_file(name: str, scratch: Path) -> Path:
     """A trained model from the corpus, or a random one with the widths that `name` spells."""
     if name in TRAINED:
-        if "XNORFORGE_CORPUS" not in os.environ:
-            raise InputError(f"set XNORFORGE_CORPUS to the folder that holds {TRAINED[name]}")
-        return Path(os.environ["XNORFORGE_CORPUS"], TRAINED[name]).resolve()
+        return corpus_folder() / TRAINED[name]
     path = scratch / f"{name}.npz"
     native.save(random_network([int(width) for width in name.split("-")]), path)
     return path

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.model.convolutional import FOLDERS, convolutional_case
+from bench.trained_cnns import FOLDERS, convolutional_case
 from xnorforge import Convolution, from_arrays, load_model, predict
 
 SAMPLES = 200

@@ -11,7 +11,8 @@ from bench.cnns import random_cnn
 from bench.designs import TERNARY, random_codes
 from bench.images import Conv, image_network, odd_network, random_scanner_design, square
 from bench.soak import soak
-from xnorforge import AxiCore, InputError, compile_model
+from bench.trained_cnns import convolutional_case
+from xnorforge import AxiCore, InputError, compile_model, encode, load_model
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Fold, Scanner
@@ -75,6 +76,16 @@ def test_random_reloadable_cores_run_other_weights():
             assert np.array_equal(answers, evaluate(other, codes)), seed
             loaded += 1
     assert loaded >= 5
+
+
+@pytest.mark.parametrize("name", ["larq_mnist_tiny", "gtsrb12_w2a3", "cnvlight_cifar_w1a1"])
+def test_the_corpus_has_no_mismatch_in_verilog(corpus, name):
+    case = convolutional_case(corpus, name, 50)
+    network = load_model(case.model, **case.options)
+    # Designs that fill the chip take longer to compile.
+    design = compile_model(network, "ulx3s-25f", max_cells=5000)
+    run = run_samples(Simulator.of(AxiCore(design)), encode(network, case.data))
+    assert np.array_equal(run.answers[:, 0], case.expected)
 
 
 def test_a_wrong_weight_is_caught():
