@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 from xnorforge.compiler.lowering import Affine
@@ -47,12 +46,6 @@ class Scanner(Stage):
     @property
     def uses_spram(self) -> bool:
         return any(fold.spram for fold in self.folds)
-
-    @property
-    def buses(self) -> tuple[int, int]:
-        """Those of its widest array, but for the first, whose words are the image's pixels."""
-        arrays = ((a.word * b.down * b.across, b) for a, b in pairwise(self.folds))
-        return max(((simd * f.pe, simd * f.lanes) for simd, f in arrays), key=min, default=(1, 1))
 
     @classmethod
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
