@@ -98,7 +98,7 @@ def tree_chains(tree: TreeShape, family: Family) -> int:
 
 
 def array_chains(array: ArrayShape, family: Family) -> int:
-    accumulators = sum(1 + column.chooses for column in array.columns)
+    accumulators = sum(1 + (column.chooses or array.adds_terms) for column in array.columns)
     trees = (len(array.columns) + 1) * tree_chains(array.tree, family) - 1
     return array.lanes * (trees + accumulators)
 

@@ -1,9 +1,10 @@
 """The XNOR-popcount array: `pe` neurons by `lanes` samples, `simd` synapses each a clock."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
@@ -15,7 +16,7 @@ from xnorforge.hw.pairs import (
     pair_bit,
     pair_sides,
 )
-from xnorforge.hw.pipeline import delay, replica, spread
+from xnorforge.hw.pipeline import delay, named, replica, spread
 from xnorforge.hw.popcount import Trees, TreeShape, tree_shape
 from xnorforge.hw.tile import resized
 
@@ -27,13 +28,15 @@ UNIT_NAME = re.compile(r"lane(\d+)_pe(\d+)")
 class Column:
     """One neuron's accumulators. Only those that `double` can weigh bit planes.
 
-    If every pass has the same number of steps, and each but the first doubles, `doublings` counts
-    those. Such accumulators need no choice before their adders, and fill a whole array.
+    If the sum doubles after every term of every pass, `doublings` says how often. Such accumulators
+    need no choice before their adders, and fill a whole array. If a term has several steps, they
+    first add it up on its own, in `term_width` bits.
     """
 
     width: int
     doubles: bool
     doublings: int = 0
+    term_width: int = 0
 
     @property
     def chooses(self) -> bool:
@@ -66,11 +69,15 @@ class ArrayShape:
         return 1 + self.tree.latency
 
     @property
+    def adds_terms(self) -> bool:
+        return self.columns[0].term_width > 0
+
+    @property
     def latency(self) -> int:
-        return self.count_latency + 2
+        return self.count_latency + self.adds_terms + 2
 
     def bias_latency(self, fabric: Fabric) -> int:
-        return self.count_latency + (not fabric.preloads)
+        return self.count_latency + self.adds_terms + (not fabric.preloads)
 
 
 class Array(wiring.Component):
@@ -110,8 +117,15 @@ class Array(wiring.Component):
             for n in range(pe)
         ]
         first, double = (delay(m, f, shape.count_latency - 2) for f in (self.first, self.double))
-        rows = shape.bias_rows or (0,) * shape.lanes
-        biases = [self.column_biases(m, row, first) for row in range(max(rows) + 1)]
+        rows, adds = shape.bias_rows or (0,) * shape.lanes, Const(1)
+        if shape.adds_terms:
+            # A term joins the sum as the next one opens.
+            adds = named(m, first | double, "opens")
+            was_first = Signal(reset_less=True)
+            with m.If(adds):
+                m.d.sync += was_first.eq(first)
+            first, double = was_first, adds
+        biases = [self.column_biases(m, row, first, adds) for row in range(max(rows) + 1)]
         for lane, totals in enumerate(self.totals):
             x = self.operands(m, self.x[lane], pe, shape.x_lead)
             m.submodules[f"lane{lane}_unequal"] = shared = Module()
@@ -129,16 +143,17 @@ class Array(wiring.Component):
                 bits = self.fabric.bitwise(unit, pair_bit, *x[n], *weights[n][lane])
                 bits = delay(unit, bits, name="pairs")
                 count = count_matches(Trees(unit, self.fabric, shape.tree), list(bits), unequals[n])
-                double_here = replica(unit, doubles[n]) if column.chooses else None
+                needs_double = column.chooses or column.term_width
+                double_here = replica(unit, doubles[n]) if needs_double else None
                 flags, bias = (replica(unit, firsts[n]), double_here), biases[rows[lane]][n]
                 total = self.accumulate(unit, column, count, *flags, bias)
                 unit.d.sync += totals[n].eq(total)
         return m
 
-    def column_biases(self, m: Module, row: int, first: Value) -> list[Value]:
+    def column_biases(self, m: Module, row: int, first: Value, adds: Value) -> list[Value]:
         """A bias that is preloaded and then doubled starts from its high bits, which come last.
 
-        The low bits come first, one a clock, to fill the places that the doublings leave.
+        The low bits come first, one for each term, to fill the places that the doublings leave.
         """
         view = data.View(self.row, self.biases[row * self.row.size :][: self.row.size])
         biases = [view[f"pe{n}"] for n in range(len(self.shape.columns))]
@@ -146,7 +161,8 @@ class Array(wiring.Component):
         if not (doublings and self.fabric.preloads):
             return biases
         step = Signal(doublings, reset_less=True)
-        m.d.sync += step.eq(Mux(delay(m, first), 1, step << 1))
+        with m.If(delay(m, adds) if self.shape.adds_terms else 1):
+            m.d.sync += step.eq(Mux(delay(m, first), 1, step << 1))
         lows = (resized(bias, doublings)[::-1] & step for bias in biases)
         return [
             Cat(delay(m, low.any(), name="low_bias"), resized(bias[doublings:], len(bias)))
@@ -168,14 +184,20 @@ class Array(wiring.Component):
         double: Value | None,
         bias: Value,
     ) -> Value:
-        fabric = self.fabric
+        fabric, adds = self.fabric, Const(1)
+        if column.term_width and double is not None:
+            term = Signal(column.term_width, reset_less=True)
+            m.d.sync += term.eq(fabric.accumulate(m, term, count, double, None))
+            count, adds, double = term, double, None
         running = Signal(column.width, reset_less=True)
-        if fabric.preloads and double is None:
+        preloaded = fabric.preloads and double is None
+        if preloaded:
             carried = Cat(bias[0], running[:-1]) if column.doublings else running
-            start = bias[1:] if column.doublings else bias
-            m.d.sync += running.eq(fabric.accumulate(m, carried, count, first, start))
-            return running
-        carried = running << 1 if column.doubles else running
-        carried = (carried if double is None else Mux(double, carried, running))[: column.width]
-        m.d.sync += running.eq(fabric.accumulate(m, carried, count, first, None))
-        return running + delay(m, bias, fabric.preloads, "bias")
+            following = fabric.accumulate(m, carried, count, first, bias[column.doublings > 0 :])
+        else:
+            carried = running << 1 if column.doubles else running
+            carried = (carried if double is None else Mux(double, carried, running))[: column.width]
+            following = fabric.accumulate(m, carried, count, first, None)
+        with m.If(adds) if column.term_width else nullcontext():
+            m.d.sync += running.eq(following)
+        return running if preloaded else running + delay(m, bias, fabric.preloads, "bias")

@@ -70,7 +70,8 @@ class Ecp5(Family):
 
     def accumulator_cells(self, column: Column) -> int:
         # One that doubles needs a choice before its adder, and a second adder for its bias.
-        return 3 * column.width + 6 if column.chooses else (column.width + 2) // 2 * 2
+        chains = ((width + 2) // 2 * 2 for width in (column.width, column.term_width) if width)
+        return 3 * column.width + 6 if column.chooses else sum(chains)
 
     def fifo_cells(self, width: int, depth: int) -> float:
         banks = -(-depth // LUT_ROWS) * (depth <= self.deepest_logic_fifo)

@@ -57,7 +57,7 @@ class Ice40(Family):
         return rank.carries + sum(rank.widths) + rank.spare_width * rank.registered
 
     def accumulator_cells(self, column: Column) -> int:
-        return (2 + column.chooses) * column.width
+        return (2 + column.chooses) * column.width + column.term_width
 
     def fifo_cells(self, width: int, depth: int) -> float:
         return 2 * width * (depth if depth <= self.deepest_logic_fifo else 1)

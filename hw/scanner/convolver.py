@@ -71,7 +71,7 @@ class Convolver(wiring.Component):
         else:
             row = nest.track(strides, width, time)
         m.submodules.weights = rom = Module()
-        doubles = term.double.any() & nest.opens("down", TERM_LATENCY)
+        doubles = term.double.all() & nest.opens("down", TERM_LATENCY)
         m.d.comb += [
             array.weights.eq(self.memories["weights"].read(rom, self.fabric, latency, row)),
             array.first.eq(nest.opens("term", shape.operand_time)),

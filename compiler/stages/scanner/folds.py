@@ -91,9 +91,13 @@ class Folded:
 
     @property
     def column(self) -> Column:
-        column, terms = self.scanned.column, self.scanned.layer.terms
-        every_step_doubles = self.term_steps == 1 and terms[0].shift == len(terms) - 1
-        return Column(column.width, column.doubles, terms[0].shift * every_step_doubles)
+        column, layer = self.scanned.column, self.scanned.layer
+        if not 0 < (doublings := layer.terms[0].shift) == len(layer.terms) - 1:
+            return column
+        # A step's count has its surplus too, and perhaps the inputs' sum.
+        most = self.term_steps * self.simd * (3 + 2 * layer.format.has_sum) // 2
+        term_width = min(column.width, most.bit_length()) * (self.term_steps > 1)
+        return Column(column.width, True, doublings, term_width)
 
     @property
     def taps(self) -> "Taps":
