@@ -21,6 +21,7 @@ from xnorforge.model.network import ClassHead, Integers, Layer, Levels, Network,
 
 # The array's counts are wider than this anyway.
 NARROWEST_SCORE = 3
+# Beyond every sum, with room left to subtract one.
 FAR = 1 << 60
 
 
@@ -143,7 +144,7 @@ def _layer(
     )
     inverted = ~form.holds(-weights)[:, None]
     sums = _split(np.where(inverted, layer.weights, -layer.weights), inputs, [form])
-    # By kind of pixel, neuron and threshold. Those that no sum reaches must not overflow.
+    # By kind of pixel, neuron and threshold.
     limits = layer.thresholds.clip(-FAR, FAR)[None]
     if geometry is not None:
         limits = limits - geometry.unread_sums(layer.weights)[..., None]

@@ -41,11 +41,8 @@ def lineups(
     def within(cells: float) -> Setting:
         return setting._replace(device=replace(setting.device, luts=int(cells), brams=most_brams))
 
-    kinds = [
-        kind
-        for kind in KINDS.values()
-        if kind.suits(layers) and (kind.can_reload or not setting.reloadable)
-    ]
+    kinds = [kind for kind in KINDS.values() if kind.can_reload or not setting.reloadable]
+    kinds = [kind for kind in kinds if kind.suits(layers)]
     for kind in kinds:
         yield from (Lineup(whole, None) for whole in kind.candidates(layers, within(most_cells)))
     if Unrolled not in kinds:

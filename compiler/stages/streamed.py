@@ -123,9 +123,8 @@ class StreamedOutline(StageOutline):
         self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
     ) -> list[wiring.Component]:
         (layer,) = layers
-        biases = (layer.biases - arrays.excess(layer, self._words(layer))) % (
-            1 << layer.readout.width
-        )
+        excess = arrays.excess(layer, self._words(layer))
+        biases = (layer.biases - excess) % (1 << layer.readout.width)
         for_columns = biases.tolist() + [0] * (len(self.shape.array.columns) - layer.neurons)
         weights = memories["weights"]
         return [StreamedLayer(self.shape, weights, for_columns, layer.staircases, fabric)]

@@ -21,9 +21,9 @@ from xnorforge.hw.timers import Timer, any_of, select, shows
 class Draining:
     """Comparison n of a pass goes with the step that is n after the pass's last.
 
-    `opens` is set for a part's first, and `closes` for its last. With that
-    last, `completes` starts a new word, and `stores` lasts for as many steps as the word has
-    planes. A last layer that has levels gives its parts with `answers`, and is whole on `answered`.
+    `opens` is set for a part's first, and `closes` for its last. With that last, `completes` starts
+    a new word, and `stores` lasts for as many steps as the word has planes. A last layer that has
+    levels gives its parts with `answers`, and is whole on `answered`.
     """
 
     def __init__(self, m: Module, shape: EngineShape, step: Value, jobs: Sequence[Running]) -> None:

@@ -19,9 +19,9 @@ from xnorforge.hw.terms import Term
 class Job(NamedTuple):
     """Passes start `stride` steps apart, so that each can drain before the next one ends.
 
-    A job that drains into levels has `thresholds`. Its `final` comparison comes that many steps
-    after its last, and its last store comes `tail` steps after. Its input starts at `first_word`
-    of the activations that a frame stores, or is the sample.
+    A job that drains into levels has `thresholds`. After its last step, its last comparison takes
+    `final` more, and its last store `tail` more. Its input starts at `first_word` of the
+    activations that a frame stores, or is the sample.
     """
 
     passes: int
@@ -118,14 +118,13 @@ class Program:
     def term_fields(self) -> dict[str, int]:
         """The width of each field of `term_entries`."""
         jumps = any(term.input_plane for job in self.jobs for term in job.terms)
+        most_planes = max((job.input_planes for job in self.jobs[1:]), default=1)
         return {
             "address": self.ring.width,
             "from_sample": 1,
             "double": int(any(job.terms[0].shift for job in self.jobs)),
             "adds_sum": int(any(job.terms[-1].adds_sum for job in self.jobs)),
-            "word_jump": max(
-                (job.input_planes - 1 for job in self.jobs[1:]), default=0
-            ).bit_length(),
+            "word_jump": address_width(most_planes),
             "row_jump": address_width(self.rows) * jumps,
         }
 
