@@ -74,7 +74,8 @@ class _Search:
         self.easy_wires = EASY_WIRES * self.reach * device.luts**0.5
         self.cells = device.luts * fill
         self.most_cells = (target.max_cells or inf) * (1 - ESTIMATE_ERROR) * fill
-        self.most_brams = min(device.brams, inf if target.max_brams is None else target.max_brams)
+        brams = device.brams if target.max_brams is None else min(device.brams, target.max_brams)
+        self.most_brams = brams - target.link.brams
         # No design is faster than its streams.
         width = target.width or self.ports.codes + self.ports.output_width
         beats_in = replace(self.ports, input_width=width).beats
@@ -88,11 +89,12 @@ class _Search:
     @cached_property
     def lineups(self) -> list[Lineup]:
         most_cells = min(self.room((), self.family.own_flow), self.most_cells)
-        link = self.family.link_cells if self.target.device else 0
-        return list(lineups(self.layers, self.setting, most_cells - link, int(self.most_brams)))
+        link = self.family.link_cells + self.target.link.cells if self.target.device else 0
+        return list(lineups(self.layers, self.setting, most_cells - link, self.most_brams))
 
     def outline(self, lineup: Lineup) -> Outline:
-        choices = self.setting.low_latency, self.setting.reloadable, self.target.max_brams
+        max_brams = self.most_brams if self.target.link.brams else self.target.max_brams
+        choices = self.setting.low_latency, self.setting.reloadable, max_brams
         return outline(self.layers, Plan(self.device.name, lineup.stages, *choices))
 
     def badness(self, size: Size, stages: Sequence[Stage]) -> float:
@@ -118,7 +120,9 @@ class _Search:
         wherever the user's tools allow.
         """
         target, stages, family = self.target, design.plan.stages, self.family
-        cells = core_cells(design) + (link_cells(design) if target.device else 0)
+        cells = core_cells(design) + (
+            link_cells(design) + target.link.cells if target.device else 0
+        )
         size = Size(design.cycles_per_inference, design.latency_cycles, cells, design.brams)
         room = self.room(stages, family.own_flow)
         registers = spare_registers(design) / (self.cells * MOST_REGISTERS)

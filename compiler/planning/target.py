@@ -1,13 +1,23 @@
 """`Target`: what a user asks of the planner."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.device import Device
 from xnorforge.compiler.export.axi import require_stream_width
 
 Goal = Literal["throughput", "latency", "area"]
+
+
+class Surcharge(NamedTuple):
+    """What a link takes beyond the serial one, which the estimate of a build counts anyway."""
+
+    cells: int = 0
+    brams: int = 0
+
+
+NO_SURCHARGE = Surcharge()
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Target:
     max_brams: int | None = None
     stock: bool = False
     width: int | None = None
+    link: Surcharge = NO_SURCHARGE
 
     def __post_init__(self) -> None:
         goals = get_args(Goal)
@@ -34,7 +45,7 @@ class Target:
         bounds = (
             ("--cycles", self.cycles, 1),
             ("--max-cells", self.max_cells, 1),
-            ("--max-brams", self.max_brams, 0),
+            ("--max-brams", self.max_brams, self.link.brams),
         )
         for flag, value, least in bounds:
             if value is not None and value < least:
