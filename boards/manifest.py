@@ -21,11 +21,11 @@ from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.board import Board, board_from_table
 from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.transports import DEFAULT_TRANSPORT
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, Transport, make_transport
 from xnorforge.model import native
 from xnorforge.model.network import Network
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "build.json"
 MODEL = "xnorforge.npz"
 IMAGE = "xnorforge_weights.img"
@@ -44,7 +44,7 @@ class Build:
     clock_hz: float
     baud: int
     facts: dict[str, Any]
-    transport: str = DEFAULT_TRANSPORT
+    transport: Transport = DEFAULT_TRANSPORT
 
     def __repr__(self) -> str:
         return f"<Build {self.bitstream} for {self.board.name} at {self.clock_hz / 1e6:g} MHz>"
@@ -79,7 +79,7 @@ def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes
         "board": asdict(build.board),
         **build.deployment.to_dict(),
         "clock_hz": build.clock_hz,
-        "transport": build.transport,
+        "transport": build.transport.to_dict(),
         "baud": build.baud,
         "facts": build.facts,
         "sha256": hashes,
@@ -119,7 +119,7 @@ def read_build(folder: Path) -> Build:
         del fields["format"], fields["sha256"]
         board = board_from_table(fields.pop("board"), str(path))
         settings = [fields.pop(name) for name in ("clock_hz", "baud", "facts")]
-        settings.append(fields.pop("transport", DEFAULT_TRANSPORT))
+        settings.append(make_transport(**fields.pop("transport")))
         image = (folder / IMAGE).read_bytes() if IMAGE in hashes else None
         deployment = Deployment.from_dict(fields, native.load(folder / MODEL), image)
         return Build(folder, board, deployment, *settings)
@@ -139,6 +139,11 @@ def _refusal(problem: str, folder: Path, manifest: Any) -> InputError:
         words += ["--reloadable"] * plan["reloadable"] + ["--goal", "latency"] * plan.get(
             "low_latency", False
         )
+        if (
+            isinstance(link := manifest.get("transport"), dict)
+            and link["link"] != DEFAULT_TRANSPORT.name
+        ):
+            words += [f"--{key.replace('_', '-')}={value}" for key, value in link.items() if value]
         if (folder / MODEL).exists():
             return InputError(f"{problem}; rebuild it: {shlex.join([*words, '-o', str(folder)])}")
     return InputError(f"{problem}; run `xnorforge build` with this folder as -o")

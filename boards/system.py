@@ -1,15 +1,15 @@
 """All that a board runs: the core and the link."""
 
 from xnorforge.boards.deployment import layout_of
-from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, Transport
 from xnorforge.compiler.design import Design
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.link import Link
 
 
 def board_system(
-    design: Design, family: str | None = None, transport: str = DEFAULT_TRANSPORT
+    design: Design, family: str | None = None, transport: Transport = DEFAULT_TRANSPORT
 ) -> Link:
     """A component in `sync`, whose ports are the transport's pins and settings."""
-    gateware = TRANSPORTS[transport].gateware()
-    return Link(gateware, design.core(family), layout_of(design), FABRICS[family])
+    fabric = FABRICS[family]
+    return Link(transport.gateware(fabric), design.core(family), layout_of(design), fabric)

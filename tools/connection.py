@@ -6,7 +6,6 @@ from pathlib import Path
 
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.manifest import Build, read_build
-from xnorforge.boards.transports import TRANSPORTS
 from xnorforge.sim.virtual import virtual_line
 
 VIRTUAL = "virtual"
@@ -23,7 +22,7 @@ def connect(build: Build | Path | str, port: str | None = None) -> Accelerator:
         logging.getLogger(__name__).info("starting the virtual board")
         line = virtual_line(build)
     else:
-        line = TRANSPORTS[build.transport].open(build.board, build.baud, port)
+        line = build.transport.open(build.board, build.baud, port)
     with ExitStack() as resources:
         accelerator = Accelerator(build.deployment, build.clock_hz, resources.enter_context(line))
         accelerator.resources.push(resources.pop_all())

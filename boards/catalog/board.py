@@ -43,6 +43,8 @@ class Board:
     speed: int = 6
     clock_standard: str = "LVCMOS33"
     uart_standard: str = "LVCMOS33"
+    spi_pins: str = ""
+    spi_standard: str = "LVCMOS33"
     high_pins: tuple[str, ...] = ()
     bauds: tuple[int, ...] = (SAFE_BAUD,)
     usb_ids: tuple[str, ...] = ()
@@ -89,6 +91,8 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "rx_pin": _PIN,
     "tx_pin": _PIN,
     "uart_standard": _STANDARD,
+    "spi_pins": (_LINE, 'text such as "sck=45,cs=4,mosi=2,miso=47"'),
+    "spi_standard": _STANDARD,
     "high_pins": (_list(_WORD), "a list of pins in quotes"),
     "bauds": (
         _list(_number(SLOWEST_BAUD, FASTEST_BAUD, int), 1),

@@ -35,7 +35,7 @@ from xnorforge.boards.manifest import (
     write_build,
 )
 from xnorforge.boards.system import board_system
-from xnorforge.boards.transports import TRANSPORTS
+from xnorforge.boards.transports import Transport
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
@@ -67,15 +67,22 @@ def build(
     force: bool = False,
 ) -> Build:
     """Plan, place and route for `board`, which takes the place of the target's device."""
-    aim = replace(target or Target(), device=board.device)
     options = options or BuildOptions()
-    bauds = TRANSPORTS[options.transport].allowed_bauds(board, options.baud)
+    transport = options.transport
+    pin_constraints(board, transport)  # a board without the pins is refused before any planning
+    aim = replace(target or Target(), device=board.device, link=transport.surcharge(board))
+    bauds = transport.allowed_bauds(board, options.baud)
     require_writable_build(folder, board, network, force)
 
     def make(entry: Path) -> None:
         _build_into(entry, network, board, aim, options)
 
-    key = [fingerprint(network), repr((board, aim, options, bauds)), *_code_and_tools()]
+    key: list[str | bytes] = [
+        fingerprint(network),
+        repr((board, aim, options, bauds)),
+        transport.library(board),
+    ]
+    key += _code_and_tools()
     made = read_build(cached("build", key, make))
     for note in made.facts["notes"]:
         log.warning("Note: %s", note)
@@ -118,12 +125,12 @@ def _build_into(
             )
             log.warning("That did not place and route (%s); trying fill %.2f", failure, fill)
     routed, clock = found.routed, found.clock
-    transport = TRANSPORTS[options.transport]
+    transport = options.transport
     baud = transport.choose_baud(clock.hz, transport.allowed_bauds(board, options.baud))
-    log.info("Setting the clock to %.2f MHz and the link to %d baud", clock.mhz, baud)
+    log.info("Setting the clock to %.2f MHz, for %s", clock.mhz, transport.describe(board, baud))
     bitstream = make_bitstream(routed, board.chip, clock, transport.settings(clock.hz, baud))
     deployment = Deployment.of(design)
-    checked = _check(bitstream, board, deployment, clock.hz, options.transport, baud)
+    checked = _check(bitstream, board, deployment, clock.hz, transport, baud)
     facts = {
         "board": board.name,
         "luts": routed.luts,
@@ -137,6 +144,9 @@ def _build_into(
         "cycles_per_inference": design.cycles_per_inference,
         "latency_cycles": design.latency_cycles,
         "inferences_per_second": clock.hz / design.cycles_per_inference,
+        **transport.to_dict(),
+        "link_description": transport.describe(board, baud),
+        "link_clocks_fmax_mhz": routed.pin_clocks_mhz,
         "baud": baud,
         "link_inferences_per_second": link_rate(design.ports, transport.bytes_per_second(baud)),
         "pll": clock.parameters,
@@ -147,8 +157,9 @@ def _build_into(
         "notes": [*notes, *placer_notes],
         "tools": versions(),
     }
-    made = Build(folder, board, deployment, clock.hz, baud, facts, options.transport)
-    verilog = to_verilog(board_system(design, transport=options.transport), VERILOG_TOP)
+    made = Build(folder, board, deployment, clock.hz, baud, facts, transport)
+    verilog = to_verilog(board_system(design, transport=transport), VERILOG_TOP)
+    verilog += transport.library(board)
     for name, contents in build_files(made, bitstream.bits, verilog).items():
         write_file(folder / name, contents)
 
@@ -158,7 +169,7 @@ def _check(
     board: Board,
     deployment: Deployment,
     clock_hz: float,
-    transport: str,
+    transport: Transport,
     baud: int,
 ) -> int:
     # Numba is slow to import, and most commands build nothing.
@@ -176,11 +187,17 @@ def _implement(
     design: Design, board: Board, target: Target, options: BuildOptions, limits: Limits
 ) -> Fitted:
     log.info("Synthesising for %s: %d cycles an inference", board.name, design.cycles_per_inference)
-    top = shell_rtlil(board_system(design, board.chip.family, options.transport), board)
-    netlist = synthesize({"top.il": top}, board.device)
+    transport = options.transport
+    top = shell_rtlil(board_system(design, board.chip.family, transport), board, transport)
+    library = transport.library(board)
+    netlist = synthesize(
+        {"top.il": top} | ({"library.v": library} if library else {}), board.device
+    )
     clock_for = partial(fastest_clock, board, design.outline, margin=options.margin)
-    pins = pin_constraints(board, options.transport)
-    fitting = Fitting(netlist, board.chip, pins, target.max_cells, clock_for, limits)
+    pins = pin_constraints(board, transport)
+    clocks = transport.pin_clocks(max(transport.allowed_bauds(board, options.baud)))
+    needed = {pin: hz / 1e6 / (1 - options.margin) for pin, hz in clocks.items()}
+    fitting = Fitting(netlist, board.chip, pins, target.max_cells, clock_for, limits, needed)
     return fitting.fit(options.placer)
 
 

@@ -64,6 +64,8 @@ class FlowFamily:
     #: nextpnr's option for the file of pin constraints, and that file's text for one pin.
     pins_option: str
     pin_constraint: Callable[[BoardPin], str]
+    #: A pattern for nextpnr's name of a clock that comes from a pin, with the port as its group.
+    pin_clock: str
     #: The types that nextpnr counts as logic cells and as block RAMs.
     logic_cell_type: str
     block_ram_type: str

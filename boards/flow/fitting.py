@@ -1,7 +1,7 @@
 """Fitting one netlist into its chip: with our placer, and with nextpnr's when ours jams."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +27,10 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitting:
-    """`pins` is the text of the pin constraints, and `clock_for` gives the clock for an fmax."""
+    """`pins` is the text of the pin constraints, and `clock_for` gives the clock for an fmax.
+
+    The logic on the clock of each pin in `pin_clocks_mhz` must reach that frequency.
+    """
 
     netlist: Netlist
     chip: Chip
@@ -35,6 +38,7 @@ class Fitting:
     max_cells: int | None
     clock_for: Callable[[float], Clock]
     limits: Limits
+    pin_clocks_mhz: Mapping[str, float]
 
     def fit(self, placer: Placer) -> Fitted:
         try:
@@ -66,6 +70,9 @@ class Fitting:
             # No slower clock mends this, and it does not show in fmax.
             if "Hold/min time violation" in (routed.folder / "nextpnr.log").read_text("utf-8"):
                 raise NoFitError("a register's hold time is missed")
+            for pin, needed in self.pin_clocks_mhz.items():
+                if (reached := routed.pin_clocks_mhz.get(pin, 0)) < needed:
+                    raise NoFitError(f"the clock {pin} reaches {reached:.1f} MHz, not {needed:.1f}")
             return routed
 
         log.info("Placing and routing")

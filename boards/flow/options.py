@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from xnorforge.base.errors import InputError
-from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, Transport
 
 Placer = Literal["own", "nextpnr"]
 PLACERS: tuple[Placer, ...] = get_args(Placer)
@@ -27,7 +27,7 @@ class BuildOptions:
     margin: float = MARGIN
     baud: int | None = None
     placer: Placer = "own"
-    transport: str = DEFAULT_TRANSPORT
+    transport: Transport = DEFAULT_TRANSPORT
 
     def __post_init__(self) -> None:
         if self.time_budget is not None and not self.time_budget > 0:
@@ -38,9 +38,6 @@ class BuildOptions:
             )
         if self.placer not in PLACERS:
             raise InputError(f"the placer is {self.placer!r}, but must be {' or '.join(PLACERS)}")
-        if self.transport not in TRANSPORTS:
-            known = " or ".join(TRANSPORTS)
-            raise InputError(f"the transport is {self.transport!r}, but must be {known}")
         if not 0 <= self.margin <= LARGEST_MARGIN:
             raise InputError(
                 f"the margin is {100 * self.margin:g}%, but must be from 0 to {LARGEST_MARGIN:.0%}"

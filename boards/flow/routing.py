@@ -4,7 +4,8 @@ import gzip
 import json
 import re
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from xnorforge.base.cache import cached
@@ -21,7 +22,10 @@ DESIGN, CONFIGURATION = "routed.json", "configuration.txt"
 
 @dataclass(frozen=True)
 class Routed:
-    """`folder` holds nextpnr's log and report, and the routed design if it has pins."""
+    """`folder` holds nextpnr's log and report, and the routed design if it has pins.
+
+    In a design with a PLL, `fmax_mhz` is for its clock, and `pin_clocks_mhz` for any others.
+    """
 
     folder: Path
     seed: int
@@ -29,6 +33,7 @@ class Routed:
     luts: int
     ffs: int
     brams: int
+    pin_clocks_mhz: Mapping[str, float] = field(default_factory=dict)
 
     def read(self, name: str) -> str:
         """The `DESIGN` or its `CONFIGURATION`."""
@@ -70,13 +75,15 @@ def place_and_route(
     sources = (path.read_bytes() for path in paths)
     folder = cached("routing", [packed.path.parent.name, *options, *sources], make)
     report = json.loads((folder / "report.json").read_bytes())
-    clocks, luts = report["fmax"].values(), report["utilization"][family.logic_cell_type]["used"]
+    luts = report["utilization"][family.logic_cell_type]["used"]
+    clocks = {net: clock["achieved"] for net, clock in report["fmax"].items()}
     if not clocks:
         raise CheckError("the design has no path from one register to another, so no clock rate")
-    fmax_mhz = min(clock["achieved"] for clock in clocks)
+    from_pins = {net: found[1] for net in clocks if (found := re.fullmatch(family.pin_clock, net))}
+    pin_clocks = {pin: clocks.pop(net) for net, pin in from_pins.items() if len(clocks) > 1}
     flip_flop = f'"type":"(?:{family.flip_flop_types})"'.encode()
     ffs = len(re.findall(flip_flop, netlist.path.read_bytes()))
-    return Routed(folder, seed, fmax_mhz, luts, ffs, packed.brams)
+    return Routed(folder, seed, min(clocks.values()), luts, ffs, packed.brams, pin_clocks)
 
 
 def pack_for(

@@ -7,11 +7,12 @@ routing, and finds their cells by the attributes `main_pll` and `setting_bit`.
 from amaranth import Cat, ClockDomain, Const, Instance, Module, Signal, Value
 from amaranth.lib.cdc import FFSynchronizer
 
+from xnorforge.base.errors import InputError
 from xnorforge.boards.catalog.board import Board, BoardPin
 from xnorforge.boards.flow.clocking import pll_of
 from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.family import LUT_ROWS
-from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, Transport
 from xnorforge.compiler.export.verilog import to_rtlil
 from xnorforge.hw.link.link import Link
 
@@ -19,7 +20,7 @@ from xnorforge.hw.link.link import Link
 RESET_BITS = 12
 
 
-def shell_rtlil(system: Link, board: Board) -> str:
+def shell_rtlil(system: Link, board: Board, transport: Transport = DEFAULT_TRANSPORT) -> str:
     """The module `top`, with the pins of the system's transport."""
     m = Module()
     oscillator, locked = Signal(name="oscillator"), Signal(name="locked")
@@ -31,8 +32,7 @@ def shell_rtlil(system: Link, board: Board) -> str:
     settings = Cat(getattr(system, name) for name in system.transport.settings)
     for index, bit in enumerate(settings):
         m.submodules[f"setting_bit{index}"] = _constant_lut(board.chip.family, index, bit)
-    pins = (getattr(system, name) for name in system.transport.pins)
-    return to_rtlil(m, ports=[oscillator, *pins, *highs])
+    return to_rtlil(m, ports=[oscillator, *transport.ports(m, system, board), *highs])
 
 
 def reset_after(m: Module, locked: Value) -> Value:
@@ -63,14 +63,18 @@ def _constant_lut(family: str, index: int, output: Value) -> Instance:
     )
 
 
-def pin_constraints(board: Board, transport: str = DEFAULT_TRANSPORT) -> str:
+def pin_constraints(board: Board, transport: Transport = DEFAULT_TRANSPORT) -> str:
     """The text of nextpnr's file."""
     pins = [
         BoardPin("oscillator", board.clock_pin, board.clock_standard, pulled_up=False),
-        *TRANSPORTS[transport].pins(board),
+        *transport.pins(board),
         *(
             BoardPin(f"high{index}", pin, board.uart_standard, pulled_up=True)
             for index, pin in enumerate(board.high_pins)
         ),
     ]
+    users: dict[str, str] = {}
+    for port, pin, *_ in pins:
+        if users.setdefault(pin, port) != port:
+            raise InputError(f"pin {pin} of {board.name} cannot serve both {users[pin]} and {port}")
     return "".join(map(FLOW_FAMILIES[board.chip.family].pin_constraint, pins))

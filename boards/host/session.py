@@ -1,5 +1,6 @@
 """Exchanging frames with a board, several at a time, and noticing when that goes wrong."""
 
+import re
 import secrets
 import time
 from collections import deque
@@ -9,14 +10,14 @@ from typing import NamedTuple
 from xnorforge.base.errors import CheckError, ToolError
 from xnorforge.boards.host.frames import RESTART, SEQUENCE_BYTES, Report, Request, crc
 from xnorforge.boards.host.line import Line
-from xnorforge.hw.link.format import VERSION, Layout, Status
+from xnorforge.hw.link.format import FILLER, VERSION, Layout, Status
 
 #: Frames are sent this far ahead of their reports: three times an FTDI bridge's latency timer.
 WINDOW_SECONDS = 0.05
 FEWEST_FRAMES_IN_FLIGHT = 3
 #: The replies to this many bytes fit in half of a serial driver's buffer.
 WRITE_BYTES = 2048
-LOW_BITS = bytes(value & 1 for value in range(256))
+FIRST_BYTES_OF_ANSWERS = bytes(value for value in range(256) if not value & Status.REPORT)
 
 
 class LinkFault(ToolError):
@@ -45,6 +46,9 @@ class Session:
         # A random start keeps a killed host's replies from passing for ours.
         self._sequence = secrets.randbits(8 * SEQUENCE_BYTES)
         self._stranger: bytes | None = None
+        answer = b"[%b].{%d}" % (re.escape(FIRST_BYTES_OF_ANSWERS), layout.answer_bytes - 1)
+        self._answers = re.compile(b"(?:%b)++" % answer, re.DOTALL)
+        self._answers_and_filler = re.compile(b"(?:%b|%c)*+" % (answer, FILLER), re.DOTALL)
 
     def restart(self) -> Report:
         """Reset the core, pass over whatever was under way, and check the board's identity."""
@@ -127,11 +131,11 @@ class Session:
         self._received += data
 
     def _receive(self, pending: Pending) -> tuple[bytes, Report]:
-        layout, started = self.layout, time.monotonic()
+        layout, started, start = self.layout, time.monotonic(), 0
         while True:
-            count = self._received[:: layout.answer_bytes].translate(LOW_BITS).find(Status.REPORT)
-            start = count * layout.answer_bytes
-            if count >= 0 and len(self._received) >= start + layout.report_bytes:
+            start = self._skip_answers(start)
+            ends = start + layout.report_bytes
+            if len(self._received) >= ends and self._received[start] & Status.REPORT:
                 break
             self._read(pending.due, started)
         reply = bytes(self._received[: start + layout.report_bytes])
@@ -145,6 +149,16 @@ class Session:
         if report.request_crc != pending.request_crc:
             raise LinkFault("a request to the board was damaged")
         return reply[:start], report
+
+    def _skip_answers(self, start: int) -> int:
+        """The first place from `start` that holds no whole answer. Filler on the way is removed."""
+        received, size = self._received, self.layout.answer_bytes
+        ends = self._answers_and_filler.match(received, start).end()  # type: ignore[union-attr]
+        if FILLER in received[start:ends:size]:
+            kept = b"".join(self._answers.findall(received, start, ends))
+            received[start:ends] = kept
+            return start + len(kept)
+        return ends
 
     def _receive_in_step(self, pending: Pending) -> tuple[bytes, Report]:
         answers, report = self._receive(pending)

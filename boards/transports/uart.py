@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
 
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.boards.catalog.board import FASTEST_BAUD, SAFE_BAUD, SLOWEST_BAUD, Board, BoardPin
 from xnorforge.boards.host.line import Line
 from xnorforge.boards.host.serial_ports import FASTEST_MACOS_BAUD, SerialLine, find_port
 from xnorforge.boards.transports.transport import Transport
+from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.link import uart
 from xnorforge.hw.link.symbols import FEWEST_CLOCKS_PER_BIT
 from xnorforge.hw.link.uart import BITS_PER_BYTE, PHASE_BITS
@@ -17,8 +19,11 @@ from xnorforge.hw.link.uart import BITS_PER_BYTE, PHASE_BITS
 BAUD_TOLERANCE = 0.02
 
 
+@dataclass(frozen=True)
 class Uart(Transport):
-    def gateware(self) -> uart.Uart:
+    name, title = "uart", "UART"
+
+    def gateware(self, fabric: Fabric) -> uart.Uart:
         return uart.Uart()
 
     def pins(self, board: Board) -> list[BoardPin]:
@@ -57,6 +62,9 @@ class Uart(Transport):
 
     def bytes_per_second(self, baud: float) -> float:
         return baud / BITS_PER_BYTE
+
+    def describe(self, board: Board, baud: int) -> str:
+        return f"UART at {baud:,} baud"
 
     def open(self, board: Board, baud: int, port: str | None) -> AbstractContextManager[Line]:
         return closing(SerialLine(port or find_port(board), baud))

@@ -54,7 +54,7 @@ class Ecp5(Family):
     queue_style = LUT_RAM  # block RAM is too slow to feed a port directly
     deepest_logic_fifo = 48
 
-    register_cells, link_cells = 0, 248
+    register_cells, link_cells, byte_link_surcharge = 0, 248, 300
     chain_end_cells, shared_carry_cells = 4, 0
 
     block_ram_warnings = (

@@ -41,6 +41,8 @@ class Family(ABC):
     register_cells: int
     #: The serial link, its self-test, and a board's clock and reset, at the narrowest ports.
     link_cells: int
+    #: The cells that an SPI link takes beyond those, mostly as its protocol moves whole bytes.
+    byte_link_surcharge: int
     #: Stock tools spend these on each carry chain, and on each adder whose carry others share.
     chain_end_cells: int
     shared_carry_cells: int

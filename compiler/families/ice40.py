@@ -49,7 +49,7 @@ class Ice40(Family):
     block_shapes, spram_shape = ice40.BLOCK_SHAPES, ice40.SPRAM_SHAPE
     deepest_logic_fifo = 4
 
-    register_cells, link_cells = 1, 351
+    register_cells, link_cells, byte_link_surcharge = 1, 351, 120
     # Unrolled neurons share four kinds of carry, and nextpnr packs one adder of each kind well.
     chain_end_cells, shared_carry_cells = 0, 1
 

@@ -9,6 +9,8 @@ VERSION = 1
 ESCAPE = 0x6A
 LITERAL = 0x80
 COMMAND = 0x40
+#: What a transport that must always send something sends between messages. None begins with it.
+FILLER = 0xFF
 
 
 class Mode(IntFlag):

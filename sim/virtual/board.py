@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from xnorforge.base.errors import ToolError
 from xnorforge.boards.host.line import Line
+from xnorforge.boards.manifest import Build
 from xnorforge.sim.verilator import compile_simulator
 
 RESET = b"\xff" * 4
@@ -21,12 +22,12 @@ class Bridge(NamedTuple):
     """What joins a transport's pins to the host.
 
     `header` is the C++ that board.cpp describes, and takes `arguments(clock_hz, baud)`.
-    `open(board, baud)` gives the host's line, and closes the board with it.
+    `open(board, build)` gives the host's line, and closes the board with it.
     """
 
     header: Traversable
     arguments: Callable[[float, int], Sequence[float]]
-    open: Callable[["VirtualBoard", int], AbstractContextManager[Line]]
+    open: Callable[["VirtualBoard", Build], AbstractContextManager[Line]]
 
 
 def compile_board(sources: Mapping[str, str], top: str, header: Traversable) -> Path:

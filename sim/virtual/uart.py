@@ -63,4 +63,6 @@ def _carry(board: VirtualBoard, terminal: int) -> None:
     os.close(terminal)
 
 
-BRIDGE = Bridge(files(__package__) / "uart.h", arguments, open_line)
+BRIDGE = Bridge(
+    files(__package__) / "uart.h", arguments, lambda board, build: open_line(board, build.baud)
+)

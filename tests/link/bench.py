@@ -4,6 +4,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
@@ -21,6 +22,7 @@ from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.format import ESCAPE
 from xnorforge.hw.link.link import Link
 from xnorforge.hw.link.uart import BITS_PER_BYTE, Uart
+from xnorforge.model import golden
 from xnorforge.sim.virtual import uart
 from xnorforge.sim.virtual.board import VirtualBoard, compile_board
 
@@ -83,6 +85,11 @@ def program(case):
 
 def data_for(case, samples, seed=0):
     return random_codes(design(case).network, samples, seed)
+
+
+def assert_computes(board, samples, seed=0):
+    data = random_codes(board.network, samples, seed)
+    np.testing.assert_array_equal(board.predict(data), golden.predict(board.network, data))
 
 
 class Throttled(wiring.Component):

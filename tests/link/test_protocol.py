@@ -12,7 +12,7 @@ from xnorforge.boards.host.frames import Request, escape
 from xnorforge.boards.transports import TRANSPORTS
 from xnorforge.hw.link.format import Layout, Mode
 
-UART = TRANSPORTS["uart"]
+UART = TRANSPORTS["uart"]()
 FT2232H = [3_000_000, 12_000_000, 6_000_000]
 
 

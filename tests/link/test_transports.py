@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.designs import random_codes
 from bench.link import Parallel
 from tests.link import bench
+from tests.link.bench import assert_computes
 from xnorforge.boards.deployment import layout_of
 from xnorforge.boards.flow.gates.check import LINES
 from xnorforge.boards.host.accelerator import Accelerator
@@ -19,7 +19,6 @@ from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.link.link import Link
 from xnorforge.hw.link.symbols import FEWEST_CLOCKS_PER_BIT, Symbols
-from xnorforge.model import golden
 from xnorforge.sim.virtual import BRIDGES
 from xnorforge.sim.virtual.board import VirtualBoard, compile_board
 
@@ -39,11 +38,6 @@ def running(case, symbols=Symbols.BYTES, byte_clocks=1, pauses=0, refusals=0, hu
         line = bench.DirectLine(simulator, bench.CLOCK_HZ / byte_clocks, np.random.default_rng(0))
         line.has_flow_control = symbols is Symbols.BYTES and not hurries
         yield Accelerator(bench.deployment(case), bench.CLOCK_HZ, line)
-
-
-def assert_computes(board, samples, seed=0):
-    data = random_codes(board.network, samples, seed)
-    np.testing.assert_array_equal(board.predict(data), golden.predict(board.network, data))
 
 
 def test_each_layer_has_every_transport():

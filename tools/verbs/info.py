@@ -10,7 +10,7 @@ from xnorforge.boards.catalog.board import Board
 from xnorforge.boards.flow.clocking import fastest_clock
 from xnorforge.boards.flow.options import MARGIN
 from xnorforge.boards.host.payloads import link_rate
-from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
+from xnorforge.boards.transports import DEFAULT_TRANSPORT
 from xnorforge.compiler.estimate import estimate
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
@@ -97,7 +97,7 @@ def fit(network: Network, board: Board, outline: Outline | CheckError) -> dict[s
         return {"fits": False, "reason": str(outline)}
     clock = fastest_clock(board, outline, board.device.clock_mhz, MARGIN)
     rate = clock.hz / outline.cycles_per_inference
-    transport = TRANSPORTS[DEFAULT_TRANSPORT]
+    transport = DEFAULT_TRANSPORT
     fastest = transport.bytes_per_second(max(transport.allowed_bauds(board)))
     link = link_rate(Ports.of(network, 1), fastest)
     return {

@@ -6,13 +6,19 @@ from typing import Any
 from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.flow.gates.line import NetlistLine, RoutedChip
+from xnorforge.boards.flow.gates.spi import SpiNetlistLine
 from xnorforge.boards.flow.gates.uart import UartLine
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.session import Session
+from xnorforge.boards.transports import Transport
 from xnorforge.compiler.export.vectors import varied_codes
 from xnorforge.model.golden import evaluate
 
-LINES: dict[str, Callable[[RoutedChip, float, float], NetlistLine]] = {"uart": UartLine}
+# Each takes the chip, the transport, the clock in Hz and the baud rate.
+LINES: dict[str, Callable[[RoutedChip, Any, float, float], NetlistLine]] = {
+    "uart": UartLine,
+    "spi": SpiNetlistLine,
+}
 # More samples meet more faults, and a large design pays for each in seconds.
 MOST_SAMPLES, FEWEST_SAMPLES = 48, 8
 # Cells times clocks, for all the samples: some seconds of simulation.
@@ -24,14 +30,14 @@ def check_netlist(
     family: str,
     deployment: Deployment,
     clock_hz: float,
-    transport: str,
+    transport: Transport,
     baud: int,
 ) -> int:
     """Run the self-test and some samples through the pins. Gives the number of answers checked."""
     affordable = MOST_WORK // (len(module["cells"]) * deployment.latency_cycles)
     samples = max(FEWEST_SAMPLES, min(MOST_SAMPLES, affordable))
     try:
-        line = LINES[transport](RoutedChip(module, family), clock_hz, baud)
+        line = LINES[transport.name](RoutedChip(module, family), transport, clock_hz, baud)
         return _check(line, deployment, clock_hz, samples)
     except XnorforgeError as error:
         raise CheckError(

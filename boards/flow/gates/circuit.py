@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -60,6 +61,11 @@ class Cell:
     ports: frozenset[str]
     nets: dict[str, int]
 
+    @property
+    def pin(self) -> str:
+        """For a cell at a pin, the name of its port."""
+        return self.name.partition("$")[0]
+
     def number(self, parameter: str) -> int:
         return int(self.parameters.get(parameter, "0"), 2)
 
@@ -73,7 +79,11 @@ class Cell:
 
 
 class Circuit:
-    """All registers and memories share one clock. A net with no driver stays low."""
+    """All registers and memories tick together. A net with no driver stays low.
+
+    A clock from a pin is an input like any other, and its `edge` enables what it clocks. `inputs`
+    and `outputs` are the nets of the pins, by the names of their ports.
+    """
 
     def __init__(self, module: dict[str, Any]) -> None:
         self._numbers, self._nets = count(HIGH + 1), dict[int, int]()
@@ -82,6 +92,10 @@ class Circuit:
         self.registers: list[Gate] = []
         self.memories: list[Memory] = []
         self.high_at_start = [HIGH]
+        self.inputs, self.outputs = dict[str, int](), dict[str, int]()
+        # Many cells ask for the same ones.
+        self.earlier, self.edge = cache(self._earlier), cache(self._edge)
+        self.both = cache(self._both)
 
     def _cell(self, name: str, cell: dict[str, Any]) -> Cell:
         # Yosys adds a space to a string that looks like a number.
@@ -116,16 +130,26 @@ class Circuit:
         self.high_at_start += [output] * start
         return output
 
+    def _earlier(self, net: int) -> int:
+        """Its level a tick ago."""
+        return self.register(lambda held, level: level, net)
+
+    def _edge(self, net: int, falling: bool = False) -> int:
+        """High in the tick in which the net rises, or falls."""
+        levels = (self.earlier(net), net) if falling else (net, self.earlier(net))
+        return self.gate(lambda high, low: high & ~low, *levels)
+
+    def _both(self, first: int, second: int) -> int:
+        return second if first == HIGH else self.gate(lambda a, b: a & b, first, second)
+
 
 class GateModel(NamedTuple):
     """A family's packed cells. `add_cells` gives a circuit the gates of all its cells.
 
-    The rest name the ports of a pad's level, inwards and outwards, and of a LUT's result.
+    `lut_output` names the port of a LUT's result.
     """
 
     add_cells: Callable[[Circuit], None]
-    pad_input: str
-    pad_output: str
     lut_output: str
 
 

@@ -52,11 +52,12 @@ class State(NamedTuple):
 
 
 @compiled
-def run(wiring: Wiring, state: State, nets: Indices, driven: Levels, watched: int) -> Levels:
+def run(wiring: Wiring, state: State, nets: Indices, driven: Levels, watched: Indices) -> Levels:
     """Drive `nets` with a row of `driven` for each clock, and give the levels of `watched`."""
     tables, outputs, gate_words, starts, readers, reader_masks, ports, pins = wiring
     levels, selections, contents, marks = state
-    seen, flips = np.empty(len(driven), np.uint8), np.empty(len(levels), np.uint32)
+    seen = np.empty((len(driven), len(watched)), np.uint8)
+    flips = np.empty(len(levels), np.uint32)
     for clock in range(len(driven)):
         for column, net in enumerate(nets):
             if levels[net] != driven[clock, column]:
@@ -66,7 +67,8 @@ def run(wiring: Wiring, state: State, nets: Indices, driven: Levels, watched: in
                 gate = _take_lowest(marks, word)
                 if tables[gate] >> selections[gate] & 1 != levels[outputs[gate]]:
                     _flip(outputs[gate], levels, selections, marks, starts, readers, reader_masks)
-        seen[clock] = levels[watched]
+        for column, net in enumerate(watched):
+            seen[clock, column] = levels[net]
 
         # At the clock's edge, everything is sampled before anything changes.
         count = 0

@@ -52,9 +52,10 @@ class Simulation:
             np.array([(1 << min(count, WORD_BITS)) - 1 for count in from_each_word_on], np.int64),
         )
 
-    def run(self, nets: Sequence[int], driven: Levels, watched: int) -> Levels:
+    def run(self, nets: Sequence[int], driven: Levels, watched: Sequence[int]) -> Levels:
         """Drive `nets` with a row of `driven` for each clock, and give the levels of `watched`."""
-        return run(self._wiring, self._state, np.array(nets, np.int32), driven, watched)
+        inputs, outputs = np.array(nets, np.int32), np.array(watched, np.int32)
+        return run(self._wiring, self._state, inputs, driven, outputs)
 
 
 def _in_order(gates: Sequence[Gate]) -> list[Gate]:

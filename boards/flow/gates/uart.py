@@ -9,16 +9,16 @@ from xnorforge.hw.link.uart import BITS_PER_BYTE
 
 
 class UartLine(NetlistLine):
-    def __init__(self, chip: RoutedChip, clock_hz: float, baud: float) -> None:
-        self._chip, self._clock_hz = chip, clock_hz
+    def __init__(self, chip: RoutedChip, uart: Uart, clock_hz: float, baud: float) -> None:
+        self._chip, self._uart, self._clock_hz = chip, uart, clock_hz
         self.bytes_per_second = baud / BITS_PER_BYTE
         self._tx_levels, self._unread = bytearray(), bytearray()
-        chip.run(["rx"], np.ones((chip.START_CLOCKS, 1), np.uint8), "tx")
+        chip.run(["rx"], np.ones((chip.START_CLOCKS, 1), np.uint8), ["tx"])
 
     def hurry(self) -> None:
         baud = self._clock_hz / FEWEST_CLOCKS_PER_BIT
         self.bytes_per_second = baud / BITS_PER_BYTE
-        self._chip.force_settings(Uart().settings(self._clock_hz, baud))
+        self._chip.force_settings(self._uart.settings(self._clock_hz, baud))
         self._tx_levels.clear()
 
     def read(self, wait: bool) -> bytes:
@@ -31,7 +31,7 @@ class UartLine(NetlistLine):
         bits = (framed[:, None] >> np.arange(BITS_PER_BYTE) & 1).astype(np.uint8).ravel()
         ends = np.ceil(np.arange(len(bits) + 1) * clocks_per_bit).astype(np.int64)
         levels = np.repeat(bits, np.diff(ends))[:, None]
-        self._tx_levels += self._chip.run(["rx"], levels, "tx").tobytes()
+        self._tx_levels += self._chip.run(["rx"], levels, ["tx"]).tobytes()
         self._listen([int((1.5 + bit) * clocks_per_bit) for bit in range(BITS_PER_BYTE - 1)])
 
     def _listen(self, middles: list[int]) -> None:

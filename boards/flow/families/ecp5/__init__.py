@@ -37,6 +37,7 @@ ECP5 = FlowFamily(
     improve_synthesised=passes.free_chain_ends,
     pins_option="--lpf",
     pin_constraint=_pin_constraint,
+    pin_clock=r"(?:\$glbnet\$)?(\w+)\$TRELLIS_IO_IN",
     logic_cell_type="TRELLIS_COMB",
     block_ram_type="DP16KD",
     tied_types=("DP16KD", "EHXPLLL"),

@@ -21,34 +21,56 @@ WRITE_PORT = {
 
 
 def add_cells(circuit: Circuit) -> None:
-    clocks = {cell.nets["CLKOS"] for cell in circuit.cells if cell.type == "EHXPLLL"}
-    clocks |= {
-        c.nets["CLKO"] for c in circuit.cells if c.type == "DCCA" and c.nets["CLKI"] in clocks
-    }
+    clocks, pin_clocks = _clocks(circuit, "EHXPLLL", "CLKOS"), _clocks(circuit, "TRELLIS_IO", "O")
+
+    def edge(cell: Cell, port: str) -> int:
+        if _ticks(cell, port, pin_clocks):
+            return circuit.edge(cell.nets[port])
+        _require_clock(cell, port, clocks)
+        return HIGH
+
     for cell in circuit.cells:
         match cell.type, cell.parameters.get("MODE", "LOGIC"):
             case "TRELLIS_COMB", "LOGIC" | "CCU2":
                 _lut(circuit, cell)
             case "TRELLIS_COMB", "DPRAM":
-                _require_clock(cell, "WCK", clocks)
-                _lut_ram(circuit, cell)
+                _lut_ram(circuit, cell, edge(cell, "WCK"))
             case "TRELLIS_RAMW", _:
                 for output, source in WRITE_PORT.items():
                     net = cell.nets.get(source, HIGH)
                     circuit.gate(lambda level: level, net, output=cell.nets.get(output))
             case "TRELLIS_FF", _:
-                _require_clock(cell, "CLK", clocks)
-                _flip_flop(circuit, cell)
+                _flip_flop(circuit, cell, edge(cell, "CLK"))
             case "DP16KD", _:
                 _require_clock(cell, "CLKB", clocks)
                 _block_ram(circuit, cell, clocks)
             case "EHXPLLL", _:
                 stops = (cell.nets.get(name, HIGH) for name in ("RST", "STDBY"))
                 circuit.gate(lambda a, b: ~a & ~b, *stops, output=cell.nets["LOCK"])
-            case ("TRELLIS_IO" | "DCCA", _) | ("TRELLIS_COMB", "RAMW_BLOCK"):
+            case "TRELLIS_IO", _:
+                _pad(circuit, cell)
+            case "DCCA", _:
+                circuit.gate(lambda level: level, cell.nets["CLKI"], output=cell.nets["CLKO"])
+            case "TRELLIS_COMB", "RAMW_BLOCK":
                 pass
             case _:
                 raise cell.unmodelled("is of a kind that no design of ours has")
+
+
+def _clocks(circuit: Circuit, kind: str, port: str) -> set[int]:
+    """The nets at this port of such cells, and the global ones that repeat them."""
+    nets = {cell.nets[port] for cell in circuit.cells if cell.type == kind and port in cell.nets}
+    buffers = (cell.nets for cell in circuit.cells if cell.type == "DCCA")
+    return nets | {buffer["CLKO"] for buffer in buffers if buffer["CLKI"] in nets}
+
+
+def _pad(circuit: Circuit, cell: Cell) -> None:
+    nets = cell.nets
+    if "O" in nets:
+        circuit.inputs[cell.pin] = nets["O"]
+    if level := nets.get("IOLDO") or nets.get("I"):
+        released = nets.get("T", LOW)
+        circuit.outputs[cell.pin] = circuit.gate(lambda a, b: a & ~b, level, released)
 
 
 def _ticks(cell: Cell, port: str, clocks: set[int]) -> bool:
@@ -96,8 +118,8 @@ def _select(low: int, high: int, *offers: int) -> int:
     return choose(high, choose(low, offers[3], offers[2]), choose(low, offers[1], offers[0]))
 
 
-def _lut_ram(circuit: Circuit, cell: Cell) -> None:
-    nets, enable = cell.nets, _input(circuit, cell, "WRE")
+def _lut_ram(circuit: Circuit, cell: Cell, edge: int) -> None:
+    nets, enable = cell.nets, circuit.both(edge, _input(circuit, cell, "WRE"))
     address = [nets.get(f"WAD{n}", HIGH) for n in range(4)]
     bits = [
         circuit.register(
@@ -113,13 +135,14 @@ def _lut_ram(circuit: Circuit, cell: Cell) -> None:
     circuit.gate(_select, *read[2:], *quarters, output=nets.get("F"))
 
 
-def _flip_flop(circuit: Circuit, cell: Cell) -> None:
+def _flip_flop(circuit: Circuit, cell: Cell, edge: int) -> None:
     start = int(cell.parameters["REGSET"] == "SET")
+    resets = _input(circuit, cell, "LSR") if "LSR" in cell.nets else LOW
     circuit.register(
         lambda held, data, enable, reset: choose(reset, -start, choose(enable, data, held)),
         cell.nets.get("DI" if cell.number("SD") else "M", HIGH),
-        _input(circuit, cell, "CE"),
-        _input(circuit, cell, "LSR") if "LSR" in cell.nets else LOW,
+        circuit.both(edge, _input(circuit, cell, "CE")),
+        resets if cell.parameters.get("SRMODE") == "ASYNC" else circuit.both(edge, resets),
         output=cell.nets.get("Q"),
         start=start,
     )
@@ -166,4 +189,4 @@ def _block_ram(circuit: Circuit, cell: Cell, clocks: set[int]) -> None:
     circuit.memories.append(Memory(contents, port("B", HIGH, outputs), port("A", writes, inputs)))
 
 
-MODEL = GateModel(add_cells, pad_input="O", pad_output="I", lut_output="F")
+MODEL = GateModel(add_cells, lut_output="F")

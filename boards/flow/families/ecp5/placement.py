@@ -72,7 +72,7 @@ def _characterise(cell: Cell, settings: CellSettings) -> bool:
         case "DP16KD":
             registered = "OUTREG" in settings.parameters.values()
             cell.make_memory(Kind.RAM, REGISTERED_RAM_LAUNCH if registered else RAM_LAUNCH)
-        case "TRELLIS_IO" if settings.is_fixed:
+        case "TRELLIS_IO" | "IOLOGIC" | "SIOLOGIC" if settings.is_fixed:
             cell.make_pin(registered=bool(settings.clocks))
         case _:
             return False

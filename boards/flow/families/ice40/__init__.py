@@ -25,6 +25,7 @@ ICE40 = FlowFamily(
     lut=LutCell("SB_LUT4", passes.LUT_INPUTS, output="O", table="LUT_INIT"),
     pins_option="--pcf",
     pin_constraint=_pin_constraint,
+    pin_clock=r"(\w+)\$SB_IO_IN.*",
     logic_cell_type="ICESTORM_LC",
     block_ram_type="ICESTORM_RAM",
     improve_packed=passes.improve_packed,

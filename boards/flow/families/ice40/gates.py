@@ -19,11 +19,17 @@ from xnorforge.hw.families.ice40 import DATA_PINS, SPRAM_SHAPE
 def add_cells(circuit: Circuit) -> None:
     # The PLL reaches its global buffer by a wire that the netlist leaves out.
     clocks = {c.nets["GLOBAL_BUFFER_OUTPUT"] for c in circuit.cells if "FOR_PAD_IN" in c.attributes}
+    pin_clocks = {c.nets["D_IN_0"] for c in circuit.cells if "D_IN_0" in c.nets}
+    pin_clocks |= {
+        c.nets["GLOBAL_BUFFER_OUTPUT"]
+        for c in circuit.cells
+        if c.nets.get("USER_SIGNAL_TO_GLOBAL_BUFFER") in pin_clocks
+    }
     for cell in circuit.cells:
         nets = cell.nets
         match cell.type:
             case "ICESTORM_LC":
-                _logic_cell(circuit, cell, clocks)
+                _logic_cell(circuit, cell, clocks, pin_clocks)
             case "ICESTORM_RAM":
                 circuit.memories.append(_block_ram(circuit, cell, clocks))
             case "ICESTORM_SPRAM":
@@ -35,12 +41,16 @@ def add_cells(circuit: Circuit) -> None:
                 controls = nets["RESETB"], nets["BYPASS"]
                 circuit.gate(lambda runs, bypass: runs & ~bypass, *controls, output=nets["LOCK"])
             case "SB_IO":
-                pass
+                if "D_IN_0" in nets:
+                    circuit.inputs[cell.pin] = nets["D_IN_0"]
+                if "D_OUT_0" in nets:
+                    enable = nets.get("OUTPUT_ENABLE", HIGH)
+                    circuit.outputs[cell.pin] = circuit.both(enable, nets["D_OUT_0"])
             case _:
                 raise cell.unmodelled("is of a kind that no design of ours has")
 
 
-def _logic_cell(circuit: Circuit, cell: Cell, clocks: set[int]) -> None:
+def _logic_cell(circuit: Circuit, cell: Cell, clocks: set[int], pin_clocks: set[int]) -> None:
     nets, registered = cell.nets, cell.number("DFF_ENABLE")
     inputs = [nets.get(f"I{n}", LOW) for n in range(4)]
     result = circuit.lut(cell.number("LUT_INIT"), inputs, None if registered else nets.get("O"))
@@ -48,12 +58,15 @@ def _logic_cell(circuit: Circuit, cell: Cell, clocks: set[int]) -> None:
         carry = cell.number("CIN_SET") if cell.number("CIN_CONST") else nets.get("CIN", LOW)
         circuit.gate(lambda a, b, c: a & b | c & (a | b), *inputs[1:3], carry, output=nets["COUT"])
     if registered:
-        if nets.get("CLK") not in clocks or cell.number("NEG_CLK") or cell.number("ASYNC_SR"):
+        clock, at_once = nets.get("CLK", LOW), -cell.number("ASYNC_SR")
+        if cell.number("NEG_CLK") or not (clock in pin_clocks or (clock in clocks and not at_once)):
             raise cell.unmodelled("does not follow the rising edge of the PLL's clock")
-        level = -cell.number("SET_NORESET")
+        edge, level = HIGH if clock in clocks else circuit.edge(clock), -cell.number("SET_NORESET")
         circuit.register(
-            lambda held, data, enable, reset: choose(enable, choose(reset, level, data), held),
-            *(result, nets.get("CEN", HIGH), nets.get("SR", LOW)),
+            lambda held, data, enable, reset: choose(
+                enable | reset & at_once, choose(reset, level, data), held
+            ),
+            *(result, circuit.both(edge, nets.get("CEN", HIGH)), nets.get("SR", LOW)),
             output=nets.get("O"),
         )
 
@@ -103,4 +116,4 @@ def _spram(circuit: Circuit, cell: Cell, clocks: set[int]) -> Memory:
     return Memory(noise, Port(awake, address, outputs), Port(writes, address, inputs))
 
 
-MODEL = GateModel(add_cells, pad_input="D_IN_0", pad_output="D_OUT_0", lut_output="O")
+MODEL = GateModel(add_cells, lut_output="O")

@@ -1,6 +1,6 @@
 """Two gains on an iCE40 that the tools miss. Each edits a packed module in place."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from math import inf
 
@@ -57,19 +57,22 @@ def fill_carry_cells(module: Json, longest_carry: int | None = None, most: float
     One that feeds more than the `longest_carry` stays, and no more than `most` move.
     """
     cells = {name: c for name, c in module["cells"].items() if c["type"] == "ICESTORM_LC"}
-    if len({_net(cell, "CLK") for cell in cells.values()} - {None}) > 1:
-        return 0  # a tile has one clock
+    clocks = Counter(clock for cell in cells.values() if (clock := _net(cell, "CLK")))
+    other_clocks = {clock for clock, _ in clocks.most_common()[1:]}
+    # A tile has one clock, so only the commonest takes part.
+    apart = {name for name, cell in cells.items() if _net(cell, "CLK") in other_clocks}
     chains = _chains(cells)
     vacancies = {
         first: [cells[name] for name in names if _has_room(cells[name])]
         for first, names in chains.items()
-        if not any(_has_controls(cells[name]) for name in names)
+        if not any(name in apart or _has_controls(cells[name]) for name in names)
     }
     must_stay = _slow_or_spread_nets(module, chains, longest_carry)
     movable = [
         name
         for name, chain in chains.items()
-        if len(chain) == 1 and _can_move(cells[name]) and _net(cells[name], "O") not in must_stay
+        if len(chain) == 1 and name not in apart
+        if _can_move(cells[name]) and _net(cells[name], "O") not in must_stay
     ]
     neighbours = _neighbours(cells, chains)
     frontiers = {name: [name] for name in movable}
