@@ -294,3 +294,25 @@ def test_refusals_name_the_layer_and_the_reason(middle, reason):
 def test_refusals_of_the_ends_and_of_sizes(cnn, reason):
     with pytest.raises(InputError, match=reason):
         load_model(cnn.model())
+
+
+@pytest.mark.parametrize(
+    "op, attributes, reason",
+    [
+        ("MaxPool", {"kernel_shape": [2, 2], "dilations": [1, 2]}, "pads a dilated pool"),
+        ("MaxPool", {"kernel_shape": [1, 1], "strides": [3, 1]}, "window of 1 with a stride of 3"),
+        ("Conv", {"strides": [1, 5]}, "window of 1 with a stride of 5"),
+        ("Conv", {"auto_pad": "SAME"}, "its auto_pad is 'SAME'"),
+    ],
+)
+def test_automatic_padding_that_runtimes_read_differently_is_refused(op, attributes, reason):
+    kernel = [np.ones((2, 6, 1, 1))] * (op == "Conv")
+    cnn = features().then(op, *kernel, **{"auto_pad": "SAME_UPPER"} | attributes)
+    with pytest.raises(InputError, match=f"{reason}.*`pads` in place of"):
+        load_model(cnn.model())
+
+
+def test_automatic_padding_may_leave_a_few_pixels_unread():
+    require_same_scores(
+        features().conv(6, 1, strides=[3, 3], auto_pad="SAME_UPPER").quantise().dense()
+    )

@@ -16,15 +16,22 @@ from xnorforge.model.importers.stages import Reduction, Stages
 from xnorforge.model.reading import Array
 
 AUTO_PADS = {"VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
+GIVE_PADS = "export it with `pads` in place of `auto_pad`"
+# "Same" windows that leave more pixels unread at the end start at the edge in TensorFlow, but
+# onnxruntime moves them towards the middle.
+MOST_UNREAD = {"Conv": 2, "MaxPool": 1}
 
 
 def sliding(attrs: Attributes) -> Sliding:
     pairs = np.reshape(attrs.get("pads", (0, 0)), (2, -1)).T
+    auto_pad = attrs.get("auto_pad") or "NOTSET"
+    if auto_pad not in ("NOTSET", *AUTO_PADS):
+        raise refusal(f"its auto_pad is {auto_pad!r}, which ONNX does not have", GIVE_PADS)
     return Sliding(
         attrs["kernel_shape"],
         attrs.get("strides", 1),
         attrs.get("dilations", 1),
-        AUTO_PADS.get(attrs.get("auto_pad", ""), pairs),
+        AUTO_PADS.get(auto_pad, pairs),
         bool(attrs.get("ceil_mode")),
     )
 
@@ -38,18 +45,35 @@ def patch_sliding(attrs: Attributes) -> Sliding:
     return Sliding(kernel, attrs.get("stride", 1), attrs.get("dilations", 1), pairs)
 
 
+def _unambiguous(op: str, attrs: Attributes, x: Flow) -> Sliding:
+    """The node's window, unless runtimes lay it on `x` in different ways."""
+    stated, sizes = sliding(attrs), x.places.shape[2:]
+    if attrs.get("auto_pad") not in ("SAME_UPPER", "SAME_LOWER"):
+        return stated
+    window = stated.window(sizes)
+    for size, axis in zip(sizes[::-1], (window.columns, window.rows), strict=False):
+        if op == "MaxPool" and axis.span > axis.kernel:
+            cause = "a dilated pool"
+        elif (size - 1) % axis.stride + 1 - axis.span > MOST_UNREAD[op]:
+            cause = f"a window of {axis.span} with a stride of {axis.stride}"
+        else:
+            continue
+        raise refusal(f"runtimes differ in how {attrs['auto_pad']} pads {cause}", GIVE_PADS)
+    return stated
+
+
 def _conv(
     found: Stages, name: str, attrs: Attributes, x: Flow, kernel: Array, bias: Array | None = None
 ) -> Flow:
     if attrs.get("group", 1) != 1:
         raise refusal(*NO_GROUPS)
-    window = sliding({**attrs, "kernel_shape": kernel.shape[2:]})
+    window = _unambiguous("Conv", {**attrs, "kernel_shape": kernel.shape[2:]}, x)
     sums = found.convolve(name, x.with_axis(1, -1), np.moveaxis(kernel, 1, -1), window)
     return (sums if bias is None else combine(np.add, [sums, bias])).with_axis(-1, 1)
 
 
 def _max_pool(found: Stages, name: str, attrs: Attributes, x: Flow) -> Flow:
-    return found.pool(name, x.with_axis(1, -1), sliding(attrs)).with_axis(-1, 1)
+    return found.pool(name, x.with_axis(1, -1), _unambiguous("MaxPool", attrs, x)).with_axis(-1, 1)
 
 
 def _average_pool(found: Stages, name: str, attrs: Attributes, x: Flow) -> Flow:
