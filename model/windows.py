@@ -129,6 +129,11 @@ class Window:
     def reads_padding(self, image: Image) -> bool:
         return not (self.rows.inside(image.height).all() and self.columns.inside(image.width).all())
 
+    def always_meets(self, image: Image) -> bool:
+        """Whether it reads some pixel wherever it lies."""
+        insides = self.rows.inside(image.height), self.columns.inside(image.width)
+        return all(each.any(axis=1).all() for each in insides)
+
     def patches(self, images: NDArray[Any], fill: float) -> NDArray[Any]:
         """From samples, rows, columns and channels, a view with the two taps before the last."""
         rows, columns = self.rows, self.columns
@@ -171,8 +176,7 @@ class Pool:
             require(
                 sound and self.kind == "max", "minima are a flag for each channel of a max pool"
             )
-        insides = window.rows.inside(image.height), window.columns.inside(image.width)
-        require(all(each.any(axis=1).all() for each in insides), "a pool reads nothing but padding")
+        require(window.always_meets(image), "a pool reads nothing but padding")
         require(self.kind == "max" or not window.reads_padding(image), "a sum cannot be padded")
         return made
 

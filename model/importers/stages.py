@@ -20,7 +20,7 @@ from xnorforge.model.importers.flow import (
 )
 from xnorforge.model.importers.sliding import Placement, Sliding
 from xnorforge.model.reading import Array
-from xnorforge.model.windows import Image, Pool, Window
+from xnorforge.model.windows import Image, Window
 
 Reduction = Literal["sum", "mean", "max"]
 AFTER_DENSE = "it follows a layer that is fully connected, or that covers its whole input"
@@ -172,7 +172,12 @@ class Stages:
         return Flow(self._segment, 0, places, image or Image(1, 1, len(weights)))
 
     def _pooled(self, x: Flow, pooling: Pooling, made: Image, places: Array) -> Flow:
-        Pool(pooling.window).over(x.image)  # Refuse now, while the layer's name is at hand.
+        pooling.window.over(x.image, x.image.channels)  # Refuse while the layer's name is at hand.
+        if not pooling.window.always_meets(x.image):
+            raise refusal(
+                "some of its pool's windows hold nothing but padding",
+                "retrain with less padding there",
+            )
         if made.pixels == x.image.pixels == 1 and pooling.padding is None:
             return replace(x, places=places)
         if not self.stages[-1].window:

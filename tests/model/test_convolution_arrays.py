@@ -72,7 +72,7 @@ def test_a_kernel_that_covers_the_input_with_a_threshold_for_each_channel():
         ({"stride": (1, 1, 1)}, {}, "one for each of its 2 axes"),
         ({"padding": "full"}, {}, "layer 0: its padding is 'full'"),
         ({"padding": -1}, {}, "a whole number from 0 up"),
-        ({"pool": 2, "pool_padding": 2}, {}, "nothing but padding"),
+        ({"pool": 2, "pool_padding": 2}, {}, "nothing but padding; retrain with less"),
         ({"pool_stride": 2}, {}, "but no pool"),
         ({"global_pool": "median"}, {}, "give sum, mean or max"),
         ({"pad_value": [0, 1]}, {}, "give one number"),
