@@ -135,6 +135,28 @@ def test_endings_become_a_dense_head(ending, layers):
     assert len(require_same_scores(ending(features())).layers) == layers
 
 
+@pytest.mark.parametrize(
+    "attributes, rounding, ends",
+    [({}, "Floor", (-4.0, 3.0)), ({"rounding_mode": "round", "signed": 0}, "Round", (0.0, 7.0))],
+)
+def test_an_average_may_be_truncated(attributes, rounding, ends):
+    plain, truncated = features(), features()
+    plain.then("ReduceSum", [2, 3]).then("Div", 4.0).then(rounding).then("Clip", *ends)
+    plain.then("Mul", 4 / 30)
+    truncated.then("GlobalAveragePool").then("Trunc", 1 / 30, 0.0, 6.0, 4 / 30, 3.0, **attributes)
+    for cnn in (plain, truncated):
+        cnn.then("Flatten").then("MatMul", np.eye(6))
+    data = plain.noise()
+    network = load_model(truncated.model(), head="scores", input_scale=1)
+    np.testing.assert_allclose(golden.predict(network, data), plain.run(data), atol=1e-5)
+
+
+def test_the_first_version_of_trunc_is_refused():
+    cnn = features().then("GlobalAveragePool").then("Trunc", 1 / 30, 0.0, 6.0, 3.0).then("Flatten")
+    with pytest.raises(InputError, match="Trunc 'trunc7': only version 2"):
+        load_model(cnn.model())
+
+
 def test_a_float_head_after_an_average():
     cnn = features().then("GlobalAveragePool").then("Flatten")
     cnn.then("MatMul", cnn.rng.normal(size=(6, 4)))

@@ -19,7 +19,7 @@ from xnorforge.model.reading import AGAIN, Array
 
 QONNX = "qonnx.custom_op.general"
 QUANTISERS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold")
-QONNX_OPS = (*QUANTISERS, "XnorPopcountMatMul", "Im2Col", "MaxPoolNHWC")
+QONNX_OPS = (*QUANTISERS, "Trunc", "XnorPopcountMatMul", "Im2Col", "MaxPoolNHWC")
 PRODUCTS = ("MatMul", "Gemm", "XnorPopcountMatMul", "MatMulInteger")
 # After one of these, the 0 of an earlier Sign has been dealt with by the graph itself.
 DECISIONS = ("Sign", "Where", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Relu")
@@ -92,6 +92,11 @@ def load_graph(given: Path | onnx.ModelProto, sign_of_zero: int | None) -> Graph
             node.domain = QONNX
         elif node.domain == "ai.onnx":
             node.domain = ""
+        if node.op_type == "Trunc" and len(node.input) != 6:
+            raise refusal(
+                f"{describe(node)}: only version 2 is supported, which has six inputs",
+                "export the model with a newer Brevitas",
+            )
     if sign_of_zero:
         _settle_signs(nodes, sign_of_zero)
     opsets = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]

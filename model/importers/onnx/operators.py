@@ -34,15 +34,27 @@ def binary_sign(attrs: Attributes, x: Array) -> Array:
 
 
 def int_quant(attrs: Attributes, x: Array, scale: Array, zero: Array, bits: Array) -> Array:
-    signed, narrow = attrs.get("signed", 1), attrs.get("narrow", 0)
     level = x / scale + zero
-    if signed and (bits == 1).all():
+    if attrs.get("signed", 1) and (bits == 1).all():
         level = np.where(level >= 0, 1, -1).astype(level.dtype)
     else:
-        lowest = narrow - 2.0 ** (bits - 1) if signed else 0 * bits
-        highest = 2.0 ** (bits - 1) - 1 if signed else 2.0**bits - 1 - narrow
-        level = ROUNDINGS[attrs.get("rounding_mode", "ROUND").upper()](level.clip(lowest, highest))
+        level = _rounded(attrs, level, bits, "ROUND")
     return np.asarray((level - zero) * scale, x.dtype)
+
+
+def truncate(attrs: Attributes, x: Array, scale: Array, zero: Array, *sizes: Array) -> Array:
+    """Drops the low bits of a whole number, as Brevitas does after an average pool."""
+    _old_bits, new_scale, bits = sizes
+    divisor = 2 ** np.rint(np.log2(new_scale / scale))
+    level = _rounded(attrs, np.rint(x / scale + zero) / divisor, bits, "FLOOR")
+    return np.asarray((level - zero / divisor) * new_scale, x.dtype)
+
+
+def _rounded(attrs: Attributes, level: Array, bits: Array, default_mode: str) -> Array:
+    signed, narrow = attrs.get("signed", 1), attrs.get("narrow", 0)
+    lowest = narrow - 2.0 ** (bits - 1) if signed else 0 * bits
+    highest = 2.0 ** (bits - 1) - 1 if signed else 2.0**bits - 1 - narrow
+    return ROUNDINGS[attrs.get("rounding_mode", default_mode).upper()](level.clip(lowest, highest))
 
 
 def count_thresholds(attrs: Attributes, x: Array, *thresholds: Array) -> Array:
@@ -104,6 +116,7 @@ ELEMENTWISE: dict[str, Callable[..., Array]] = {
     "BinarySign": binary_sign,
     "Quant": int_quant,
     "IntQuant": int_quant,
+    "Trunc": truncate,
     "MultiThreshold": count_thresholds,
     "BatchNormalization": batch_norm,
     "QuantizeLinear": _quantize,

@@ -66,7 +66,7 @@ def _patches(attrs: operators.Attributes, x: Array) -> Array:
 OPERATORS = [
     *(
         _operator(name, operators.ELEMENTWISE[name])
-        for name in ("BipolarQuant", "BinarySign", "Quant", "IntQuant")
+        for name in ("BipolarQuant", "BinarySign", "Quant", "IntQuant", "Trunc")
     ),
     _operator("MultiThreshold", _multi_threshold),
     _operator("XnorPopcountMatMul", lambda _, a, b: a @ b + (1 - a) @ (1 - b)),
