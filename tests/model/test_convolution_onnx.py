@@ -157,6 +157,19 @@ def test_the_first_version_of_trunc_is_refused():
         load_model(cnn.model())
 
 
+@pytest.mark.parametrize("zero", [1, -1])
+def test_the_sign_of_zero_reaches_a_sign_before_an_average(zero):
+    def signed(nudge):
+        cnn = Cnn((2, 5, 4)).quantise()
+        cnn.then("Conv", cnn.weights(6, 2, 3, 3)).then("Add", nudge).then("Sign")
+        return cnn.then("GlobalAveragePool").then("Add", 0.1).then("Sign").dense()
+
+    settled = signed(zero / 2)
+    data = settled.noise()
+    network = load_model(signed(0.0).model(), head="scores", input_scale=1, sign_of_zero=zero)
+    np.testing.assert_allclose(golden.predict(network, data), settled.run(data))
+
+
 def test_a_float_head_after_an_average():
     cnn = features().then("GlobalAveragePool").then("Flatten")
     cnn.then("MatMul", cnn.rng.normal(size=(6, 4)))

@@ -21,6 +21,7 @@ QONNX = "qonnx.custom_op.general"
 QUANTISERS = ("BipolarQuant", "Quant", "IntQuant", "MultiThreshold")
 QONNX_OPS = (*QUANTISERS, "Trunc", "XnorPopcountMatMul", "Im2Col", "MaxPoolNHWC")
 PRODUCTS = ("MatMul", "Gemm", "XnorPopcountMatMul", "MatMulInteger")
+SUMS = (*PRODUCTS, "Conv", "AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum")
 # After one of these, the 0 of an earlier Sign has been dealt with by the graph itself.
 DECISIONS = ("Sign", "Where", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Relu")
 FINN_TYPES = {"BIPOLAR": SIGNS, "BINARY": Levels(0, 1, 2), "TERNARY": Levels(-1, 1, 3)}
@@ -170,12 +171,12 @@ def _needed_nodes(nodes: list[onnx.NodeProto], output: str) -> list[onnx.NodePro
 
 
 def _settle_signs(nodes: list[onnx.NodeProto], sign_of_zero: int) -> None:
-    """Give the user's choice to each Sign whose 0 would reach a product or the output."""
+    """Give the user's choice to each Sign whose 0 would reach a sum or the output."""
     decided: set[str] = set()
     for node in reversed(nodes):
         later = any(name in decided for name in node.output)
         decides = node.op_type in (*DECISIONS, *QUANTISERS)
-        if node.op_type not in (*PRODUCTS, "Conv") and (later or decides):
+        if node.op_type not in SUMS and (later or decides):
             decided.update(node.input)
         if node.op_type == "Sign" and not later:
             node.op_type, node.domain = "BinarySign", QONNX
