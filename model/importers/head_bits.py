@@ -1,5 +1,6 @@
 """Choosing the bits of a last layer that goes to fixed point."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -35,13 +36,28 @@ def with_fewest_bits(folded: Folded, options: ImportOptions) -> Folded:
         differ = (
             partial(rounded_scores_differ, head) if isinstance(head, ValueHead) else np.not_equal
         )
+        spare = _spare_bits(folded, options)
         for bits in range(limits.FEWEST_HEAD_BITS, folded.head_bits):
             with suppress(InputError):  # Too few bits may leave every output constant.
                 coarser = fold_ending(folded.hidden, bits)
                 pairs = zip(_answers(coarser, inputs), expected, strict=True)
                 if not any(differ(*pair).any() for pair in pairs):
-                    return coarser
+                    if not spare:
+                        return coarser
+                    spare -= 1
     return folded
+
+
+def _spare_bits(folded: Folded, options: ImportOptions) -> int:
+    """Probes of a global sum fill its range. Real sums crowd by about the root of their terms."""
+    stage = folded.source.stages[len(folded.hidden.layers)]
+    if not (stage.total and stage.image and _needs_probes(folded, options)):
+        return 0
+    return math.ceil(math.log2(stage.image.pixels) / 2)
+
+
+def _needs_probes(folded: Folded, options: ImportOptions) -> bool:
+    return options.data is None or len(as_samples(folded.network, options.data)) < FEWEST_ROWS
 
 
 def _last_inputs(folded: Folded, options: ImportOptions) -> Iterator[Array]:
@@ -49,13 +65,12 @@ def _last_inputs(folded: Folded, options: ImportOptions) -> Iterator[Array]:
 
     Probes are drawn there and not at the network's input, where noise may all look like one class.
     """
-    network, hidden, rows = folded.network, folded.hidden, 0
+    network, hidden = folded.network, folded.hidden
     if options.data is not None:
         run = golden.Evaluator(network, stop=len(hidden.layers))
         samples = as_samples(network, options.data)
         yield from map(run.layers, code_blocks(network, samples))
-        rows = len(samples)
-    if rows < FEWEST_ROWS:
+    if _needs_probes(folded, options):
         values, rng = hidden.next_inputs, np.random.default_rng(0)
         width, levels = len(values.step), values.levels
         integers = isinstance(network.encoder, IntegerEncoder) and not hidden.layers

@@ -178,6 +178,15 @@ def test_a_float_head_after_an_average():
     np.testing.assert_array_equal(answers, cnn.run(data).argmax(axis=1))
 
 
+def test_a_float_head_without_data_allows_for_averages_that_vary_little():
+    cnn = features((1, 16, 16)).then("GlobalAveragePool").then("Flatten")
+    data = cnn.rng.normal(size=(500, *cnn.shape))
+    weights = cnn.rng.normal(size=(6, 4))
+    cnn.then("Gemm", weights, -cnn.run(data).mean(axis=0) @ weights)
+    answers = golden.predict(load_model(cnn.model(), input_scale=1), data)
+    np.testing.assert_array_equal(answers, cnn.run(data).argmax(axis=1))
+
+
 def test_channels_and_axes_may_change_places():
     cnn = Cnn((3, 6, 5)).then("Gather", [2, 0, 1], axis=1).then("Transpose", perm=[0, 1, 3, 2])
     cnn.quantise().conv(4, (3, 2)).norm().quantise().then("Gather", [1, 2, 3, 0], axis=1)
