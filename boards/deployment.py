@@ -14,7 +14,10 @@ from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.ports import Ports, lowest_code
 from xnorforge.hw.link.format import IDENTITY_BYTES, Layout
 from xnorforge.model import native
+from xnorforge.model.feed import CODES, Feed
 from xnorforge.model.network import Network
+from xnorforge.model.raw_feed import RawFeed
+from xnorforge.model.raw_format import RawFormat
 
 MOST_TIMED_ANSWERS = 1024
 MOST_TIMED_CLOCKS = 1 << 15  # `build` simulates them all
@@ -34,16 +37,19 @@ class Deployment:
     cycles_per_inference: int
     latency_cycles: int
     batch: int
+    feed: Feed = CODES
 
     @classmethod
     def of(cls, design: Design) -> "Deployment":
         timing = design.cycles_per_inference, design.latency_cycles, design.batch
         plan, layout = design.plan.to_dict(), layout_of(design)
-        return cls(design.network, design.image, plan, design.ports, layout, *timing)
+        return cls(design.network, design.image, plan, design.ports, layout, *timing, design.feed)
 
     def to_dict(self) -> dict[str, Any]:
         """All but the network and the image, for JSON."""
-        fields = {name: v for name, v in vars(self).items() if name not in ("network", "image")}
+        apart = "network", "image", "feed"
+        fields = {name: value for name, value in vars(self).items() if name not in apart}
+        fields |= self.feed.to_dict()
         layout = asdict(self.layout) | {"identity": self.layout.identity.hex()}
         return fields | {"ports": asdict(self.ports), "layout": layout}
 
@@ -56,6 +62,9 @@ class Deployment:
             "ports": Ports.from_dict(fields["ports"]),
             "layout": Layout(**fields["layout"] | {"identity": identity}),
         }
+        fields = dict(fields)
+        if raw := fields.pop("raw_inputs", None):
+            parts["feed"] = RawFeed(network, RawFormat.from_dict(raw))
         return cls(network, image, **fields | parts)
 
     def recompiled(self) -> Design:
@@ -80,8 +89,9 @@ class Deployment:
                 "this xnorforge lays out weights otherwise than the one that made the build, "
                 "which so takes only its own; build again with --reloadable"
             )
-        ports = replace(self.ports, lowest=lowest_code(other))
-        return replace(self, network=other, image=design.image_for(other), ports=ports)
+        image, feed = design.image_for(other), self.feed.for_model(other)
+        ports = replace(self.ports, lowest=lowest_code(other, feed))
+        return replace(self, network=other, image=image, ports=ports, feed=feed)
 
 
 def layout_of(design: Design) -> Layout:

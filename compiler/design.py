@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from amaranth.lib import wiring
+from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
+from xnorforge.compiler.encoder import Graders
 from xnorforge.compiler.estimate import Estimate, estimate
 from xnorforge.compiler.lowering import Affine, lower
 from xnorforge.compiler.outline import QUEUE, Outline, outline
@@ -17,19 +19,24 @@ from xnorforge.hw.families import FABRICS
 from xnorforge.hw.loader import ImageFormat, Loader
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.queue import AnswerQueue
-from xnorforge.model.network import Network
+from xnorforge.model.feed import Feed
+from xnorforge.model.golden import Codes
+from xnorforge.model.network import Integers, Network
+from xnorforge.model.raw_feed import RawFeed
 
 
 def compile_network(network: Network, plan: Plan) -> "Design":
     layers = lower(network, any_weights=plan.reloadable)
-    shape = outline(layers, plan)
-    ports = Ports.of(network, shape.input_width)
+    graders = Graders(RawFeed.of(network, plan.raw_inputs)) if plan.raw_inputs else None
+    shape = outline(layers, plan, graders)
+    ports = Ports.of(network, shape.input_width, shape.feed)
     return Design(network, plan, ports, layers, shape, _roms(shape, layers))
 
 
 def _roms(shape: Outline, layers: Sequence[Affine]) -> tuple[Roms, ...]:
     runs = shape.plan.split(layers)
-    return tuple(stage.roms(run) for stage, run in zip(shape.stages, runs, strict=True))
+    first, *rest = (stage.roms(run) for stage, run in zip(shape.stages, runs, strict=True))
+    return (first | shape.encoder.graders.roms if shape.encoder else first), *rest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +72,18 @@ class Design:
     def estimate(self) -> Estimate:
         return estimate(self.outline)
 
+    @property
+    def feed(self) -> Feed:
+        return self.outline.feed
+
+    def encode(self, data: ArrayLike) -> Codes:
+        """The integers that the core takes, one row a sample: codes, or else raw inputs."""
+        return self.feed.encode(self.network, data)
+
+    def evaluate(self, inputs: Codes) -> Integers:
+        """The integers that the core must answer those with."""
+        return self.feed.evaluate(self.network, inputs)
+
     def core(self, family: str | None = None) -> wiring.Component:
         """The accelerator, in portable logic or in the cells of `family`."""
         if family not in FABRICS:
@@ -83,7 +102,8 @@ class Design:
             sections.append(
                 Section(chain, first.planes, AnswerQueue(queue.width, queue.depth, style))
             )
-        return Core(sections, loader)
+        encoder = self.outline.encoder
+        return Core(sections, loader, encoder.component(memories[0], fabric) if encoder else None)
 
     def _memories(self, loader: Loader | None, portable: bool) -> list[dict[str, TiledMemory]]:
         memories: list[dict[str, TiledMemory]] = [{} for _ in self.roms]
@@ -120,6 +140,7 @@ class Design:
                     f"layer {number} differs from the design's in its kind, or in the bits of its "
                     "weights, inputs, levels or offsets; it needs a build of its own"
                 )
+        self.feed.for_model(other)
         return self._image(_roms(self.outline, layers))
 
     @property

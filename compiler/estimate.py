@@ -52,8 +52,8 @@ def tally(outline: Outline) -> Tally:
     """By a count of what the gateware asks for."""
     family = outline.family
     counted = dict.fromkeys(family.own_flow.factors, 0.0)
-    for stage in outline.stages:
-        for heading, cells in stage.cells(family).items():
+    for part in outline.parts:
+        for heading, cells in part.cells(family).items():
             counted[heading] += cells
     for section in outline.sections:
         beat = outline.stages[section.start].input_width

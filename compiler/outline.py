@@ -11,6 +11,7 @@ from math import lcm
 from typing import NamedTuple
 
 from xnorforge.compiler.device import Device
+from xnorforge.compiler.encoder import EncoderOutline, Graders
 from xnorforge.compiler.families import FAMILIES
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
@@ -22,6 +23,7 @@ from xnorforge.hw.gearbox import Gears
 from xnorforge.hw.memory import Tiling
 from xnorforge.hw.queue import CREDIT_LATENCY, QUEUE_LATENCY
 from xnorforge.hw.tile import BLOCK, SPRAM
+from xnorforge.model.feed import CODES, Feed
 
 QUEUE = "queue"
 
@@ -37,7 +39,10 @@ class PlacedMemory(NamedTuple):
 
 @dataclass(frozen=True)
 class Outline:
-    """`sections` holds the numbers of each one's stages, and `joints` lie between them."""
+    """`sections` holds the numbers of each one's stages, and `joints` lie between them.
+
+    The memories of an `encoder` go with the first stage.
+    """
 
     plan: Plan
     device: Device
@@ -47,14 +52,23 @@ class Outline:
     memories: tuple[PlacedMemory, ...]
     cycles_per_inference: int
     latency_cycles: int
+    encoder: EncoderOutline | None = None
 
     @property
     def family(self) -> Family:
         return FAMILIES[self.device.family]
 
     @property
+    def feed(self) -> Feed:
+        return self.encoder.graders.feed if self.encoder else CODES
+
+    @property
+    def parts(self) -> tuple[EncoderOutline | StageOutline, ...]:
+        return (self.encoder, *self.stages) if self.encoder else self.stages
+
+    @property
     def input_width(self) -> int:
-        return self.stages[0].input_width
+        return self.parts[0].input_width
 
     @property
     def batch(self) -> int:
@@ -70,7 +84,7 @@ class Outline:
     def capacity(self) -> int:
         """The most samples that can be inside. Each joint holds one."""
         queues = (each.memory.depth for each in self.memories if each.name == QUEUE)
-        return sum(queues) + len(self.joints) + sum(stage.unreserved for stage in self.stages)
+        return sum(queues) + len(self.joints) + sum(part.unreserved for part in self.parts)
 
     @property
     def brams(self) -> int:
@@ -86,18 +100,20 @@ class Outline:
         )
 
 
-def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
-    """Refuses a plan that cannot compute these layers."""
+def outline(layers: Sequence[Affine], plan: Plan, graders: Graders | None = None) -> Outline:
+    """Refuses a plan that cannot compute these layers. One with raw inputs has `graders`."""
     setting, runs = plan.setting, list(zip(plan.stages, plan.split(layers), strict=True))
     for number, (stage, run) in enumerate(runs):
         suits = stage.suits(run) and not (number and stage.reads_images)
         stage.require(suits, "one scanner must take a network's convolutions and its next layer")
-    stages = [stage.outline(run, setting) for stage, run in runs]
+    settings = [setting._replace(by_words=bool(graders)), *[setting] * (len(runs) - 1)]
+    stages = [stage.outline(run, own) for (stage, run), own in zip(runs, settings, strict=True)]
+    encoder = EncoderOutline(graders, stages[0]) if graders else None
     # All keep the pace of the slowest, which makes the timing repeat exactly.
-    pace = max(stages[0].planes, *(stage.cycles for stage in stages))
+    pace = max(encoder.cycles if encoder else stages[0].planes, *(stage.cycles for stage in stages))
     stages = [
-        alone if alone.cycles == pace else stage.outline(run, setting, pace)
-        for alone, (stage, run) in zip(stages, runs, strict=True)
+        alone if alone.cycles == pace else stage.outline(run, own, pace)
+        for alone, (stage, run), own in zip(stages, runs, settings, strict=True)
     ]
     leaders = [n for n, stage in enumerate(stages) if n == 0 or stage.takes_beats]
     sections = tuple(range(*ends) for ends in pairwise([*leaders, len(stages)]))
@@ -108,6 +124,7 @@ def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
 
     wanted = [(n, *item) for n, stage in enumerate(stages) for item in stage.memories.items()]
     wanted += _queues(stages, sections, pace)
+    wanted += [(0, *item) for item in encoder.memories.items()] if encoder else []
     blocks = setting.device.brams if plan.max_brams is None else plan.max_brams
     memories = [memory for *_, memory in wanted]
     tilings = place_memories(setting.family, memories, min(blocks, setting.device.brams))
@@ -115,7 +132,9 @@ def outline(layers: Sequence[Affine], plan: Plan) -> Outline:
 
     latency = sum(_section_latency(stages[s.start : s.stop]) for s in sections)
     latency += sum(joint.shifts for joint in joints)
-    return Outline(plan, setting.device, tuple(stages), sections, joints, placed, pace, latency)
+    latency += encoder.shape.added_latency if encoder else 0
+    timing = pace, latency
+    return Outline(plan, setting.device, tuple(stages), sections, joints, placed, *timing, encoder)
 
 
 def _section_latency(stages: Sequence[StageOutline]) -> int:

@@ -1,13 +1,14 @@
 """`Plan`: how to compute a network. Everything else about a design follows from the two."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.families import device_named
 from xnorforge.compiler.stages import KINDS, Stage
 from xnorforge.compiler.stages.stage import Setting
+from xnorforge.model.raw_format import RawOptions
 
 Layer = TypeVar("Layer")
 
@@ -18,7 +19,8 @@ class Plan:
 
     With `low_latency` they favour a lone sample, where otherwise they favour the rate. The weights
     of a `reloadable` plan come from a host, and may be any of the same shape. Memories that could
-    be logic take block RAM only up to `max_brams`, or else up to all that the chip has.
+    be logic take block RAM only up to `max_brams`, or else up to all that the chip has. With
+    `raw_inputs`, the encoder is on the chip.
     """
 
     device: str
@@ -26,6 +28,7 @@ class Plan:
     low_latency: bool = False
     reloadable: bool = False
     max_brams: int | None = None
+    raw_inputs: RawOptions | None = None
 
     def __post_init__(self) -> None:
         device_named(self.device)
@@ -56,15 +59,19 @@ class Plan:
             layers = layers[stage.layers :]
 
     def __str__(self) -> str:
-        return ", then ".join(map(str, self.stages))
+        return ", then ".join(["encoder"] * bool(self.raw_inputs) + [*map(str, self.stages)])
 
     def to_dict(self) -> dict[str, Any]:
         stages = [{"kind": stage.kind, **stage.to_dict()} for stage in self.stages]
-        return {name: v for name, v in vars(self).items() if v is not None} | {"stages": stages}
+        raw = self.raw_inputs and asdict(self.raw_inputs)
+        fields = vars(self) | {"stages": stages, "raw_inputs": raw}
+        return {name: value for name, value in fields.items() if value is not None}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":
         stages = tuple(
             KINDS[stage.pop("kind")].from_dict(stage) for stage in map(dict, fields["stages"])
         )
-        return cls(stages=stages, **{name: v for name, v in fields.items() if name != "stages"})
+        raw = RawOptions(**fields["raw_inputs"]) if "raw_inputs" in fields else None
+        parts: dict[str, Any] = {"stages": stages, "raw_inputs": raw}
+        return cls(**fields | parts)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xnorforge.model.feed import CODES, Feed
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import ClassHead, Integers, Network, ValueHead
+from xnorforge.model.raw_feed import RawFeed
 
 Bytes = NDArray[np.uint8]
 Bits = NDArray[np.bool_]
@@ -18,8 +20,9 @@ def input_planes(network: Network) -> int:
     return network.encoder.levels.bits
 
 
-def lowest_code(network: Network) -> int:
-    return getattr(network.encoder, "lowest", 0)
+def lowest_code(network: Network, feed: Feed = CODES) -> int:
+    """The one that travels as 0. Raw inputs travel as they are."""
+    return 0 if isinstance(feed, RawFeed) else getattr(network.encoder, "lowest", 0)
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Ports:
     signed: bool
 
     @staticmethod
-    def of(network: Network, input_width: int) -> "Ports":
-        head, bits, lowest = network.head, input_planes(network), lowest_code(network)
+    def of(network: Network, input_width: int, feed: Feed = CODES) -> "Ports":
+        head, bits, lowest = network.head, input_planes(network), lowest_code(network, feed)
         fields, field_width = network.widths[-1], 1
         if isinstance(head, ClassHead):
             fields, field_width = 1, max(1, (len(head.weights) - 1).bit_length())
@@ -53,12 +56,17 @@ class Ports:
             field_width = reach.bit_length() + 1
         signed = isinstance(head, ValueHead)
         codes, answer = network.widths[0], (fields, field_width, signed)
+        if isinstance(feed, RawFeed):
+            raw = feed.channels, feed.format.bits, feed.format.signed
+            return RawPorts(input_width, feed.features, 1, lowest, *answer, *raw)
         if network.image:
             return PixelPorts(input_width, codes, 1, lowest, *answer, network.image.channels, bits)
         return Ports(input_width, codes, bits, lowest, *answer)
 
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "Ports":
+        if "signed_inputs" in fields:
+            return RawPorts(**fields)
         return PixelPorts(**fields) if "channels" in fields else Ports(**fields)
 
     @property
@@ -153,3 +161,18 @@ class PixelPorts(Ports):
     def codes_in(self, beats: Bytes) -> Codes:
         bits = beats.reshape(-1, self.codes, self.code_bits)
         return np.asarray(bits @ (1 << np.arange(self.code_bits)) + self.lowest)
+
+
+@dataclass(frozen=True)
+class RawPorts(PixelPorts):
+    """The core takes raw inputs in place of codes: a feature in each beat, or a pixel's channels.
+
+    `signed_inputs` travel in two's complement.
+    """
+
+    signed_inputs: bool
+
+    def codes_in(self, beats: Bytes) -> Codes:
+        unsigned = super().codes_in(beats)
+        sign = int(self.signed_inputs) << (self.code_bits - 1)
+        return np.asarray((unsigned ^ sign) - sign)

@@ -8,6 +8,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from xnorforge.hw.encoder import Encoder
 from xnorforge.hw.gearbox import Gearbox, Gears
 from xnorforge.hw.loader import Loader
 from xnorforge.hw.pipeline import delay_flag, wrapping_counter
@@ -69,19 +70,28 @@ class Core(wiring.Component):
     """Samples in on `i`, answers out on `o`, in order. With a `loader` it has `load` too.
 
     A gearbox cuts each section's answers into the beats of the next. Every output comes straight
-    from a register.
+    from a register. With an `encoder`, the samples are raw inputs.
     """
 
-    def __init__(self, sections: Sequence[Section], loader: Loader | None = None) -> None:
-        self.sections, self.loader = sections, loader
+    def __init__(
+        self,
+        sections: Sequence[Section],
+        loader: Loader | None = None,
+        encoder: Encoder | None = None,
+    ) -> None:
+        self.sections, self.loader, self.encoder = sections, loader, encoder
         ports = {
-            "i": In(stream.Signature(len(sections[0].components[0].i.payload))),
+            "i": In(stream.Signature(len((encoder or sections[0].components[0]).i.payload))),
             "o": Out(stream.Signature(len(sections[-1].queue.o.payload))),
         }
         super().__init__(ports | ({"load": In(stream.Signature(8))} if loader else {}))
 
     def elaborate(self, platform: object) -> Module:
         m, source, numbers = Module(), wiring.flipped(self.i), count()
+        if self.encoder:
+            m.submodules.encoder = self.encoder
+            wiring.connect(m, source, self.encoder.i)
+            source = self.encoder.o
         for section, (components, planes, queue) in enumerate(self.sections):
             leader = components[0]
             if section:

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from xnorforge.model.encoding import raster_order
+from xnorforge.model.feed import Feed
 from xnorforge.model.levels import bit_width
 from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Layer, Network
+from xnorforge.model.raw_feed import RawFeed
 from xnorforge.model.windows import Image
 
 ARITHMETIC = "{weight_bits}-bit weights on {input_bits}-bit inputs, giving {gives}"
+MOST_LISTED_FEATURES = 64
 
 
 def describe_layers(network: Network) -> list[dict[str, Any]]:
@@ -67,6 +71,29 @@ def describe_encoder(network: Network) -> str:
     return (
         f"{encoder.features} features{order}, {code}; scale {scale}, offset {network.input_offset}"
     )
+
+
+def describe_raw_inputs(feed: Feed) -> list[str]:
+    """The format, and then each feature's own formula if there are few and they differ."""
+    if not isinstance(feed, RawFeed):
+        return []
+    format, network = feed.format, feed.network
+    if format.is_uniform or feed.features > MOST_LISTED_FEATURES:
+        return [str(format)]
+    names = feature_names(network)
+    order = enumerate(raster_order(network))
+    return [str(format), *(f"{names[feature]}: {format.formula(n)}" for n, feature in order)]
+
+
+def feature_names(network: Network) -> list[str]:
+    """Each fits on a line of ASCII, whatever the table's header held."""
+    names = [
+        f"{column.name} = {category}" if category else column.name
+        for column in network.columns
+        for category in (column.categories or ("",))[: column.features]
+    ]
+    names = names or [""] * network.encoder.features
+    return [ascii(name) if name else f"feature {n}" for n, name in enumerate(names, 1)]
 
 
 def describe_head(network: Network) -> str:

@@ -114,6 +114,14 @@ def in_raster_order(network: Network, codes: Codes) -> Codes:
     return codes.reshape(len(codes), -1, pixels, cuts).swapaxes(1, 2).reshape(codes.shape)
 
 
+def raster_order(network: Network) -> NDArray[np.intp]:
+    """The numbers of the encoder's features, in the order of their codes."""
+    features = np.arange(network.encoder.features)
+    if not (network.image and network.channels_first):
+        return features
+    return features.reshape(-1, network.image.pixels).T.ravel()
+
+
 def _feature_codes(network: Network, samples: Array) -> Iterator[Codes]:
     encoder = network.encoder
     shortcut = _byte_shortcut(network) if samples.dtype == np.uint8 else None

@@ -31,8 +31,8 @@ class Expected:
 
 def expected_range(network: Network) -> Expected:
     if known := network.training_range:
-        low, high = np.sort(_unscaled(network, np.array([known.low, known.high])), axis=0)
-        peak = abs(float(_unscaled(network, np.array(known.least_peak))))
+        low, high = np.sort(unscaled(network, np.array([known.low, known.high])), axis=0)
+        peak = abs(float(unscaled(network, np.array(known.least_peak))))
         return Expected(low, high, FAR_BEYOND_DATA, peak, usual_range(low.min(), high.max()))
     if network.input_scale in BYTE_SCALES:
         return Expected(np.zeros(1), np.full(1, 255.0), FAR_BEYOND_DATA, 255, BYTES)
@@ -65,12 +65,12 @@ def turns(network: Network) -> tuple[Reals, Reals]:
         seen = encoder.origin[:, None] + np.outer(encoder.step, [encoder.lowest, encoder.highest])
     else:
         seen = np.asarray(encoder.cuts)
-    cuts = _unscaled(network, seen)
+    cuts = unscaled(network, seen)
     finite = np.isfinite(cuts)
     return cuts.min(1, where=finite, initial=np.inf), cuts.max(1, where=finite, initial=-np.inf)
 
 
-def _unscaled(network: Network, seen: Reals) -> Reals:
+def unscaled(network: Network, seen: Reals) -> Reals:
     return (seen - float(network.input_offset)) / float(network.input_scale or 1)
 
 

@@ -150,7 +150,7 @@ def _far_outside(rows: Reals, expected: Expected, network: Network) -> str | Non
     feature = int(far.sum(axis=0).argmax())
     values = rows[:, feature]
     return (
-        f"{_feature_name(network, feature)} runs from {values.min():.4g} to {values.max():.4g}, "
+        f"{feature_name(network, feature)} runs from {values.min():.4g} to {values.max():.4g}, "
         f"far outside the {low[feature]:.4g} to {high[feature]:.4g} that the model was made for"
     )
 
@@ -211,6 +211,6 @@ def _is_image(rows: Reals) -> bool:
     return bool(rows.shape[1] >= SMALLEST_IMAGE)
 
 
-def _feature_name(network: Network, feature: int) -> str:
+def feature_name(network: Network, feature: int) -> str:
     names = [column.name for column in network.columns for _ in range(column.features)]
     return f"column {names[feature]!r}" if any(names) else f"feature {feature + 1} of the data"

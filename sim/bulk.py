@@ -26,7 +26,7 @@ class Run(NamedTuple):
 
 def run_samples(
     simulator: Simulator,
-    codes: Codes,
+    inputs: Codes,
     gaps: float = 0,
     stalls: float = 0,
     image: bytes | None = None,
@@ -36,20 +36,20 @@ def run_samples(
     `image` replaces the design's own weights.
     """
     ports = simulator.core.ports
-    inputs = (-(-ports.input_width // 8), ports.beats)
-    outputs = (simulator.answer_beat_bytes, simulator.answer_beats)
+    beats_in = (-(-ports.input_width // 8), ports.beats)
+    beats_out = (simulator.answer_beat_bytes, simulator.answer_beats)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with (folder / "beats.bin").open("wb") as file:
-            for rows in pieces(len(codes), ports.codes):
-                file.write(ports.pack(codes[rows]).tobytes())
+            for rows in pieces(len(inputs), ports.codes):
+                file.write(ports.pack(inputs[rows]).tobytes())
         (folder / "image.bin").write_bytes(image or simulator.design.image or b"")
-        sizes = (*inputs, *outputs, simulator.patience, round(100 * gaps), round(100 * stalls))
+        sizes = (*beats_in, *beats_out, simulator.patience, round(100 * gaps), round(100 * stalls))
         run([simulator.program, *map(str, sizes)], folder)
 
         clocks = np.fromfile(folder / "clocks.bin", np.int64)
         starts = np.fromfile(folder / "starts.bin", np.int64)
-        size = outputs[0] * outputs[1]
+        size = beats_out[0] * beats_out[1]
         words = np.fromfile(folder / "answers.bin", np.uint8, len(clocks) * size).reshape(-1, size)
     origin = starts[:1].sum()
     return Run(ports.unpack(words), clocks - origin, starts - origin)

@@ -18,7 +18,7 @@ from xnorforge.base.outputs import writing
 from xnorforge.base.programs import run
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.hw.axi.framer import LONG, SHORT
-from xnorforge.model.golden import Codes, evaluate
+from xnorforge.model.golden import Codes
 from xnorforge.model.network import Integers
 from xnorforge.sim.simulator import Simulator
 
@@ -30,15 +30,15 @@ SLOW_CYCLES, FEW_VERDICTS = 1 << 14, (SHORT, LONG, 0)
 
 
 def stress(
-    simulator: Simulator, codes: Codes, first: int = 0, waveform: Path | None = None
+    simulator: Simulator, inputs: Codes, first: int = 0, waveform: Path | None = None
 ) -> list[str]:
-    """Stream sample `first`, then others of `codes` in several rough ways. Gives the faults."""
+    """Stream sample `first`, then others of `inputs` in several rough ways. Gives the faults."""
     phases, random = _phases(simulator), np.random.default_rng(0)
     expected: list[Integers] = []
     for phase in phases.values():
         count = len(phase["verdicts"])
-        chosen = codes[random.integers(len(codes), size=count) if expected else [first]]
-        expected.append(evaluate(simulator.design.network, chosen))
+        chosen = inputs[random.integers(len(inputs), size=count) if expected else [first]]
+        expected.append(simulator.design.evaluate(chosen))
         beats = _beats(simulator, chosen, phase["verdicts"], random)
         unsent = simulator.core.ports.beats // 2 if "cut" in phase else 0
         phase |= {"beats": beats[: len(beats) - unsent], "due": count * simulator.answer_beats}
@@ -80,11 +80,11 @@ def _phases(simulator: Simulator) -> dict[str, dict[str, Any]]:
 
 
 def _beats(
-    simulator: Simulator, codes: Codes, verdicts: Sequence[int], random: np.random.Generator
+    simulator: Simulator, inputs: Codes, verdicts: Sequence[int], random: np.random.Generator
 ) -> list[Beat]:
     """Each sample as a packet that earns its verdict."""
     core, beats = simulator.core, []
-    for sample, verdict in zip(core.ports.pack(codes), verdicts, strict=True):
+    for sample, verdict in zip(core.ports.pack(inputs), verdicts, strict=True):
         if not isinstance(core, AxiCore):
             beats += [{"i_data": int.from_bytes(beat, "little")} for beat in sample]
             continue

@@ -11,7 +11,7 @@ from xnorforge.base.outputs import require_writable
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.families import ANY_DEVICE
-from xnorforge.model.golden import Codes, evaluate
+from xnorforge.model.golden import Codes
 from xnorforge.model.network import Integers
 from xnorforge.sim.bulk import Run, run_samples
 from xnorforge.sim.netlist import netlist_sources
@@ -48,7 +48,7 @@ class Verification:
 
 def verify(
     design: Design,
-    codes: Codes | None = None,
+    inputs: Codes | None = None,
     netlist: bool = False,
     name: str = DEFAULT_NAME,
     width: int | None = None,
@@ -61,7 +61,7 @@ def verify(
     device, traced = design.outline.device, waveform is not None
     if not netlist:
         log.info("Compiling the simulator")
-        return check(Simulator.of(AxiCore(design, name, width), traced), codes, waveform)
+        return check(Simulator.of(AxiCore(design, name, width), traced), inputs, waveform)
     if device == ANY_DEVICE:
         raise InputError("--netlist synthesises for a chip; give --board too")
     if (name, width) != (DEFAULT_NAME, None):
@@ -69,30 +69,30 @@ def verify(
     log.info("Synthesising for the %s", device.name)
     sources, top = netlist_sources(design, device)
     log.info("Compiling the simulator")
-    return check(Simulator.compile(sources, top, design, traced), codes, waveform)
+    return check(Simulator.compile(sources, top, design, traced), inputs, waveform)
 
 
 def check(
-    simulator: Simulator, codes: Codes | None = None, waveform: Path | None = None
+    simulator: Simulator, inputs: Codes | None = None, waveform: Path | None = None
 ) -> Verification:
     """The waveform is that of the handshake check, which starts with the first wrong sample."""
     design = simulator.design
-    if codes is None:
-        codes = make_codes(design.network, images=IMAGES.samples(design))
-    if not (samples := len(codes)):
+    if inputs is None:
+        inputs = design.feed.examples(make_codes(design.network, images=IMAGES.samples(design)))
+    if not (samples := len(inputs)):
         raise InputError("the data holds no samples")
     log.info("Simulating %s samples", f"{samples:,}")
     # A few samples go round again, so that there are enough to time.
     enough = BATCHES_TO_TIME * design.batch + 2 * design.outline.settling
-    sent = codes if samples >= enough else codes[np.arange(enough) % samples]
+    sent = inputs if samples >= enough else inputs[np.arange(enough) % samples]
     run = run_samples(simulator, sent)
-    mismatches, first, wrong = compare(run.answers[:samples], evaluate(design.network, codes))
+    mismatches, first, wrong = compare(run.answers[:samples], design.evaluate(inputs))
     if len(run.answers) != len(sent):
         wrong.append(f"{len(sent)} samples gave {len(run.answers)} answers")
 
     cycles, latency, late = check_timing(simulator.core, run)
     log.info("Simulating gaps, stalls and a reset")
-    rough = stress(simulator, codes, first, waveform)
+    rough = stress(simulator, inputs, first, waveform)
     checks = {"answers": wrong, "timing": late, "handshakes": rough}
     return Verification(samples, mismatches, cycles, latency, checks)
 

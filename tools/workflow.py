@@ -15,7 +15,6 @@ from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.export.files import write_core
 from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.compiler.planning.target import Goal, Target
-from xnorforge.model.golden import encode
 from xnorforge.model.network import Network
 from xnorforge.sim import verify as verifying
 from xnorforge.tools.checkup import Finding, check_up
@@ -32,6 +31,9 @@ def compile_model(
     reloadable: bool = False,
     max_cells: int | None = None,
     max_brams: int | None = None,
+    raw_inputs: bool = False,
+    raw_bits: int | None = None,
+    raw_scale: float | None = None,
     width: int | None = None,
 ) -> Design:
     """The best design to `generate` for a board, for at most `cycles` clocks an inference, or both.
@@ -40,7 +42,8 @@ def compile_model(
     """
     aims = {"cycles": cycles, "goal": goal, "reloadable": reloadable}
     bounds = {"max_cells": max_cells, "max_brams": max_brams}
-    target = make_target(board, **aims, **bounds, stock=True, width=width)
+    raw = {"raw_inputs": raw_inputs, "raw_bits": raw_bits, "raw_scale": raw_scale}
+    target = make_target(board, **aims, **bounds, **raw, stock=True, width=width)
     return compile_network(network, choose_plan(network, target))
 
 
@@ -70,9 +73,9 @@ def verify(
 
     Without `data`, the inputs are random or lie on the thresholds. `waveform` is a VCD to write.
     """
-    codes = None if data is None else encode(design.network, data)
+    inputs = None if data is None else design.encode(data)
     vcd = None if waveform is None else Path(waveform)
-    return verifying.verify(design, codes, netlist, name, width, vcd, force)
+    return verifying.verify(design, inputs, netlist, name, width, vcd, force)
 
 
 def build(
@@ -85,6 +88,9 @@ def build(
     reloadable: bool = False,
     max_cells: int | None = None,
     max_brams: int | None = None,
+    raw_inputs: bool = False,
+    raw_bits: int | None = None,
+    raw_scale: float | None = None,
     time_budget: float | None = None,
     seeds: int | None = None,
     margin: float | str = MARGIN,
@@ -93,7 +99,8 @@ def build(
     force: bool = False,
 ) -> Build:
     """Write a bitstream that meets timing, and report.html. The figures are in `.facts`."""
-    target = Target(None, cycles, goal, reloadable, max_cells, max_brams)
+    raw: dict[str, Any] = {"raw_inputs": raw_inputs, "raw_bits": raw_bits, "raw_scale": raw_scale}
+    target = Target(None, cycles, goal, reloadable, max_cells, max_brams, **raw)
     options = BuildOptions(time_budget, seeds, read_margin(margin), baud, placer)
     require_writable_report(Path(folder), force)
     made = building.build(network, find_board(board), Path(folder), target, options, force)

@@ -73,8 +73,9 @@ def axi_shape(design: Outline, own: Ports, width: int | None) -> AxiShape:
     source, sink = (width or bits + -bits % 8 for bits in (own.input_width, own.output_width))
     # The core takes pixels at its own pace, so its timing holds only if one is always on offer.
     if isinstance(own, PixelPorts) and source < own.word_width:
+        unit = "pixel" if design.plan.stages[0].reads_images else "raw input"
         raise InputError(
-            f"the width is {source} bits, but a beat must hold a whole pixel of {own.pixel_bits}; "
+            f"the width is {source} bits, but a beat must hold a whole {unit} of {own.pixel_bits}; "
             f"give a --width of at least {own.word_width}, or none"
         )
     shape = AxiShape(

@@ -19,6 +19,7 @@ OWN_FACTORS = {
     "convolvers": 0.94,
     "windows": 0.9,
     "stations": 1.01,
+    "encoder": 1.0,
     "memories": 0.99,
 }
 STOCK_FACTORS = {
@@ -31,6 +32,7 @@ STOCK_FACTORS = {
     "convolvers": 1.04,
     "windows": 0.81,
     "stations": 1.07,
+    "encoder": 1.0,
     "memories": 1.3,
     "chain ends": 0.71,
     "merged copies": 1.0,

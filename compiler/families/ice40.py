@@ -17,6 +17,7 @@ OWN_FACTORS = {
     "convolvers": 0.91,
     "windows": 1.27,
     "stations": 1.17,
+    "encoder": 1.0,
     "memories": 1.06,
 }
 STOCK_FACTORS = {
@@ -29,6 +30,7 @@ STOCK_FACTORS = {
     "convolvers": 0.96,
     "windows": 1.04,
     "stations": 1.37,
+    "encoder": 1.0,
     "memories": 1.17,
     "chain ends": 1.76,
     "merged copies": 0.67,

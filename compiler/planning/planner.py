@@ -8,6 +8,7 @@ from itertools import count
 from math import inf, prod
 
 from xnorforge.base.errors import CheckError, InputError
+from xnorforge.compiler.encoder import Graders
 from xnorforge.compiler.estimate import core_cells, link_cells, spare_registers
 from xnorforge.compiler.export.axi import axi_shape
 from xnorforge.compiler.export.stock_cost import converter_cells, stock_estimate
@@ -20,7 +21,9 @@ from xnorforge.compiler.planning.candidates import Lineup, lineups
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.stages.stage import Setting, Size, Stage
+from xnorforge.model.feed import CODES
 from xnorforge.model.network import Network
+from xnorforge.model.raw_feed import RawFeed
 
 # An estimate may be this much too low, and a design must stay within --max-cells all the same.
 ESTIMATE_ERROR = 0.1
@@ -65,10 +68,13 @@ def choose_outline(network: Network, target: Target, fill: float = 1.0) -> Outli
 class _Search:
     def __init__(self, network: Network, target: Target, fill: float) -> None:
         self.network, self.target = network, target
-        self.layers, self.ports = lower(network, target.reloadable), Ports.of(network, 1)
+        raw = RawFeed.of(network, target.raw_options) if target.raw_options else None
+        self.graders = Graders(raw) if raw else None
+        self.layers = lower(network, target.reloadable)
+        self.ports = Ports.of(network, 1, raw or CODES)
         self.device = device = target.device or ANY_DEVICE
         self.goal = target.goal or ("throughput" if target.cycles is None else "area")
-        self.setting = Setting(device, self.goal == "latency", target.reloadable)
+        self.setting = Setting(device, self.goal == "latency", target.reloadable, bool(raw))
         self.family = self.setting.family
         self.reach = min(1, LARGE_CHIP / device.luts) ** REACH_POWER if target.device else 1
         self.easy_wires = EASY_WIRES * self.reach * device.luts**0.5
@@ -79,7 +85,8 @@ class _Search:
         # No design is faster than its streams.
         width = target.width or self.ports.codes + self.ports.output_width
         beats_in = replace(self.ports, input_width=width).beats
-        self.fewest_cycles = max(beats_in, -(-self.ports.output_width // width))
+        self.raw_beats = self.graders.beats if self.graders else 0
+        self.fewest_cycles = max(beats_in, self.raw_beats, -(-self.ports.output_width // width))
 
     def room(self, stages: Sequence[Stage], flow: Flow) -> float:
         """The cells that can be routed."""
@@ -95,13 +102,14 @@ class _Search:
     def outline(self, lineup: Lineup) -> Outline:
         max_brams = self.most_brams if self.target.link.brams else self.target.max_brams
         choices = self.setting.low_latency, self.setting.reloadable, max_brams
-        return outline(self.layers, Plan(self.device.name, lineup.stages, *choices))
+        plan = Plan(self.device.name, lineup.stages, *choices, self.target.raw_options)
+        return outline(self.layers, plan, self.graders)
 
     def badness(self, size: Size, stages: Sequence[Stage]) -> float:
         blocks = size.brams * (CELLS_PER_BLOCK if self.target.device is None else 1)
         measures = {
             "cycles": max(size.cycles, self.fewest_cycles),
-            "latency": size.latency,
+            "latency": max(size.latency, self.raw_beats),
             "cells": size.luts,
             "area": size.luts + blocks,
             "crowding": max(map(self.crowding, stages)),
@@ -186,6 +194,11 @@ class _Search:
         """Why nothing fits."""
         device, target = self.device, self.target
         if target.cycles is not None:
+            if target.cycles < self.raw_beats:
+                return (
+                    f"with --raw-inputs a sample takes {self.raw_beats} clocks to come in, more "
+                    f"than --cycles {target.cycles}; raise --cycles, or leave out --raw-inputs"
+                )
             unhurried = replace(target, cycles=None, goal="throughput")
             if fastest := _Search(self.network, unhurried, 1.0).best():
                 size, share = self.measure(fastest)

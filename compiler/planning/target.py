@@ -1,11 +1,13 @@
 """`Target`: what a user asks of the planner."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.device import Device
 from xnorforge.compiler.export.axi import require_stream_width
+from xnorforge.compiler.plan import Plan
+from xnorforge.model.raw_format import RawOptions
 
 Goal = Literal["throughput", "latency", "area"]
 
@@ -26,6 +28,7 @@ class Target:
 
     A `stock` design is for the user's own tools, behind AXI4-Stream ports of `width` bits. Any
     other is for `build`. `max_cells` and `max_brams` bound all of it, wrapper or link included.
+    With `raw_inputs` the encoder is on the chip, and `RawOptions` explains the two after it.
     """
 
     device: Device | None = None
@@ -37,6 +40,22 @@ class Target:
     stock: bool = False
     width: int | None = None
     link: Surcharge = NO_SURCHARGE
+    raw_inputs: bool = False
+    raw_bits: int | None = None
+    raw_scale: float | None = None
+
+    @classmethod
+    def like(cls, plan: Plan) -> "Target":
+        """For other plans on the same chip, which take the same inputs and weights."""
+        raw = plan.raw_inputs or RawOptions()
+        target = cls(plan.setting.device, reloadable=plan.reloadable)
+        return replace(
+            target, raw_inputs=bool(plan.raw_inputs), raw_bits=raw.bits, raw_scale=raw.scale
+        )
+
+    @property
+    def raw_options(self) -> RawOptions | None:
+        return RawOptions(self.raw_bits, self.raw_scale) if self.raw_inputs else None
 
     def __post_init__(self) -> None:
         goals = get_args(Goal)
@@ -51,3 +70,7 @@ class Target:
             if value is not None and value < least:
                 raise InputError(f"{flag} is {value}, but must be at least {least}")
         require_stream_width(self.width)
+        if self.raw_options is None and (self.raw_bits, self.raw_scale) != (None, None):
+            raise InputError(
+                "--raw-bits and --raw-scale describe raw inputs; give --raw-inputs too"
+            )

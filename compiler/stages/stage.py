@@ -21,11 +21,16 @@ Roms = dict[str, list[int]]
 
 
 class Setting(NamedTuple):
-    """What all the stages of a plan have in common. `Plan` explains the fields."""
+    """What all the stages of a plan have in common. `Plan` explains the fields.
+
+    Behind the chip's encoder, a stage gets its beats `by_words`: all planes of one word of inputs,
+    and then those of the next.
+    """
 
     device: Device
     low_latency: bool = False
     reloadable: bool = False
+    by_words: bool = False
 
     @property
     def family(self) -> Family:

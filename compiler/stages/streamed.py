@@ -46,10 +46,13 @@ class Streamed(Stage):
         layer, *others = layers
         for simd in () if others else arrays.simd_sizes(layers, setting.family):
             pair_bits = simd // 2 * layer.neurons * len(layer.format.shifts)
-            yield Candidate(Size(layer.beats(simd), 1, pair_bits, 0), cls(simd=simd))
+            if _gets_whole_planes(layer, simd, setting):
+                yield Candidate(Size(layer.beats(simd), 1, pair_bits, 0), cls(simd=simd))
 
     def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> StageOutline:
         (layer,), pipelining = layers, setting.family.pipelining
+        in_order = _gets_whole_planes(layer, self.simd, setting)
+        self.require(in_order, "with raw inputs of several planes, simd must hold every input")
         width, doubles = arrays.column_for(layers).width, layer.input_planes > 1
         # The other columns have no bias. A count with its surplus is at most 1.5 a padded input.
         padded = layer.inputs + -layer.inputs % self.simd
@@ -67,6 +70,11 @@ class Streamed(Stage):
         array = ArrayShape(self.simd, 1, tuple(columns), budget, x_lead=1, weight_lead=0)
         sizes = layer.inputs, layer.input_planes, tuple(map(tuple, addends))
         return StreamedOutline(StreamedShape(array, pipelining, layer.readout, *sizes))
+
+
+def _gets_whole_planes(layer: Affine, simd: int, setting: Setting) -> bool:
+    """Its totals double between planes, so each plane must end before the next begins."""
+    return not setting.by_words or layer.input_planes == 1 or simd >= layer.inputs
 
 
 def _columns(layer: Affine) -> Iterator[tuple[int, range, int]]:

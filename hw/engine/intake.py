@@ -41,7 +41,7 @@ class Intake(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         shape, lanes = self.shape, len(self.buffers)
-        beat = receive(m, self.i, shape.inputs, shape.planes)
+        beat = receive(m, self.i, shape.inputs, shape.planes, shape.by_words)
         taken = delay_flag(m, beat.accepted & beat.last, name="taken")
         lane = Signal(lanes, init=1)
         waiting, loaded = Signal(lanes), Signal(lanes)

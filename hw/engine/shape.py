@@ -108,12 +108,13 @@ class GapTable(NamedTuple):
 
 @dataclass(frozen=True)
 class EngineShape:
-    """A sample is `planes` planes of `inputs` bits."""
+    """A sample is `planes` planes of `inputs` bits. They come one by one, or `by_words`."""
 
     datapath: Datapath
     program: Program
     inputs: int
     planes: int
+    by_words: bool = False
     gap_tables: tuple[GapTable, ...] = ()
 
     @property

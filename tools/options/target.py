@@ -9,7 +9,16 @@ from xnorforge.boards.catalog import find_board
 from xnorforge.compiler.planning.target import Goal, Target
 
 # The options beside the board, as `Target` and the Python calls name them.
-AIMS = ("cycles", "goal", "reloadable", "max_cells", "max_brams")
+AIMS = (
+    "cycles",
+    "goal",
+    "reloadable",
+    "max_cells",
+    "max_brams",
+    "raw_inputs",
+    "raw_bits",
+    "raw_scale",
+)
 
 
 def add_target_options(parser: argparse.ArgumentParser, board_required: bool = False) -> None:
@@ -34,6 +43,20 @@ def add_target_options(parser: argparse.ArgumentParser, board_required: bool = F
         "--max-cells", type=int, metavar="N", help="at most N logic cells, to leave room for yours"
     )
     group.add_argument("--max-brams", type=int, metavar="N", help="at most N block RAMs")
+    group.add_argument(
+        "--raw-inputs",
+        action="store_true",
+        help="put the encoder on the chip, so that the core takes an integer for each feature",
+    )
+    group.add_argument(
+        "--raw-bits", type=int, metavar="N", help="the bits of each (default: 8 for pixels, or 16)"
+    )
+    group.add_argument(
+        "--raw-scale",
+        type=float,
+        metavar="S",
+        help="each is its feature times S (default: 1 for whole numbers, or else a power of 2)",
+    )
 
 
 def read_aims(args: argparse.Namespace) -> dict[str, Any]:

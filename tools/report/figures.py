@@ -32,6 +32,8 @@ def pipeline(design: Design) -> list[Unit]:
     plan, ports = design.plan, design.ports
     layers = [f"layer {number} ({_size(layer)})" for number, layer in enumerate(design.layers, 1)]
     units = [Unit("Input", f"{ports.beats} x {ports.input_width} bits", {"beats": ports.beats})]
+    if encoder := design.outline.encoder:
+        units.append(Unit("Encoder", str(encoder.graders.feed.format), {"inputs": encoder.cycles}))
     for stage, outline, run in zip(
         plan.stages, design.outline.stages, plan.split(layers), strict=True
     ):

@@ -72,7 +72,8 @@ class Engine(Stage):
         layers = as_run(layers, self.adds_sums)
         datapath = self._datapath(layers, setting.family.pipelining)
         program = schedule(layers, datapath, setting.low_latency, pace)
-        shape = EngineShape(datapath, program, layers[0].inputs, layers[0].input_planes)
+        sample = layers[0].inputs, layers[0].input_planes, setting.by_words
+        shape = EngineShape(datapath, program, *sample)
         if datapath.quantises:
             shape = replace(shape, gap_tables=_gap_tables(layers, shape, setting.family))
         return EngineOutline(shape, self.spram, setting.reloadable)
