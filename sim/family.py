@@ -12,6 +12,8 @@ class SimFamily(NamedTuple):
     cell_models: Callable[[], str]
     #: Turns a cell of Yosys's into one that those models take.
     adapt_cell: Callable[[Json], Json] = lambda cell: cell
+    #: The Verilog of the cells that LiteEth uses.
+    pin_models: Callable[[], str] = str
 
 
 def yosys_library(*names: str) -> str:

@@ -45,6 +45,13 @@ class Board:
     uart_standard: str = "LVCMOS33"
     spi_pins: str = ""
     spi_standard: str = "LVCMOS33"
+    rgmii_rx_pins: tuple[str, ...] = ()
+    rgmii_tx_pins: tuple[str, ...] = ()
+    rgmii_standard: str = "LVCMOS33"
+    rgmii_rx_delay_ns: float = 2
+    rgmii_tx_delay_ns: float = 2
+    rgmii_pulled_up: bool = False
+    phy_reset_pin: str | None = None
     high_pins: tuple[str, ...] = ()
     bauds: tuple[int, ...] = (SAFE_BAUD,)
     usb_ids: tuple[str, ...] = ()
@@ -80,6 +87,11 @@ _LINE = _text(r"[^\x00-\x1f]*")
 _PIN = (_WORD, 'a pin in quotes, such as "35" or "G2"')
 _STANDARD = (_WORD, 'an I/O standard, such as "LVCMOS33"')
 _ARGUMENTS = (_list(_LINE), 'a list of arguments, such as ["-b", "ulx3s"]')
+_RGMII_PINS = (
+    lambda pins: _list(_WORD)(pins) and len(pins) in (0, 6),
+    "a list of six pins in quotes: the clock, the control, and data 0 to 3",
+)
+_RGMII_DELAY = (_number(0, 3, int, float), "from 0 to 3")
 RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "name": (_LINE, "one line of text"),
     "part": (tuple(PARTS).__contains__, f"one of {', '.join(PARTS)}. {OTHER_CHIPS}"),
@@ -93,6 +105,13 @@ RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "uart_standard": _STANDARD,
     "spi_pins": (_LINE, 'text such as "sck=45,cs=4,mosi=2,miso=47"'),
     "spi_standard": _STANDARD,
+    "rgmii_rx_pins": _RGMII_PINS,
+    "rgmii_tx_pins": _RGMII_PINS,
+    "rgmii_standard": _STANDARD,
+    "rgmii_rx_delay_ns": _RGMII_DELAY,
+    "rgmii_tx_delay_ns": _RGMII_DELAY,
+    "rgmii_pulled_up": (lambda value: isinstance(value, bool), "true or false"),
+    "phy_reset_pin": _PIN,
     "high_pins": (_list(_WORD), "a list of pins in quotes"),
     "bauds": (
         _list(_number(SLOWEST_BAUD, FASTEST_BAUD, int), 1),

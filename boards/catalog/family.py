@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xnorforge.hw.link.ethernet.mac import LiteEthPhy
+
 
 class Part(NamedTuple):
     """`device` is the planner's name for it, and `usual_package` the one that hobby boards use."""
@@ -28,3 +30,5 @@ class CatalogFamily:
     package_options: Callable[[str, int], list[str]]
     #: Programmers tell a bitstream's format by its suffix.
     bitstream_file: str
+    #: None if its chips are too slow for gigabit Ethernet.
+    rgmii: LiteEthPhy | None = None

@@ -27,17 +27,15 @@ from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.flow.toolchain import versions
 from xnorforge.boards.host.payloads import link_rate
 from xnorforge.boards.manifest import (
-    VERILOG_TOP,
     Build,
     build_files,
     read_build,
     require_writable_build,
     write_build,
 )
-from xnorforge.boards.system import board_system
+from xnorforge.boards.system import board_system, board_verilog
 from xnorforge.boards.transports import Transport
 from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.compiler.planning.target import Target
@@ -158,8 +156,7 @@ def _build_into(
         "tools": versions(),
     }
     made = Build(folder, board, deployment, clock.hz, baud, facts, transport)
-    verilog = to_verilog(board_system(design, transport=transport), VERILOG_TOP)
-    verilog += transport.library(board)
+    verilog = board_verilog(design, board, transport)
     for name, contents in build_files(made, bitstream.bits, verilog).items():
         write_file(folder / name, contents)
 

@@ -1,7 +1,7 @@
 """A board, as a Python object."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from xnorforge.base.errors import ToolError
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host import selftest
-from xnorforge.boards.host.frames import Report, Request, crc
+from xnorforge.boards.host.frames import Report, crc
 from xnorforge.boards.host.line import Line
 from xnorforge.boards.host.pacing import Pace
-from xnorforge.boards.host.payloads import pack_samples, unpack_answers
+from xnorforge.boards.host.packed import PackedSamples
+from xnorforge.boards.host.payloads import unpack_answers
 from xnorforge.boards.host.session import LinkFault, OverrunFault, Session
-from xnorforge.hw.link.format import Mode
 from xnorforge.model import golden
+from xnorforge.model.encoding import as_samples, code_blocks
 from xnorforge.model.network import Integers, Network
 
 #: Faults in a row, with no answer between them, before the driver gives up.
@@ -45,8 +46,9 @@ class Accelerator:
 
     @property
     def _pace(self) -> Pace:
-        clocks_per_byte = self.clock_hz / self.line.bytes_per_second
-        return Pace(self.deployment, clocks_per_byte, self.line.has_flow_control)
+        line = self.line
+        traits = line.has_flow_control, line.buffer_bytes, line.shortest_frame_bytes
+        return Pace(self.deployment, self.clock_hz / line.bytes_per_second, *traits)
 
     def __enter__(self) -> Self:
         return self
@@ -67,22 +69,27 @@ class Accelerator:
         self, data: ArrayLike, progress: Callable[[int], object] = lambda count: None
     ) -> NDArray[Any]:
         """What `golden.predict` gives. `progress` is told each number of further answers."""
-        return golden.decode(
-            self.network, self.evaluate(golden.encode(self.network, data), progress)
-        )
+        samples = as_samples(self.network, data)
+        blocks = code_blocks(self.network, samples)
+        return golden.decode(self.network, self._answer(blocks, len(samples), progress))
 
     def evaluate(
         self, codes: golden.Codes, progress: Callable[[int], object] = lambda count: None
     ) -> Integers:
         """What `golden.evaluate` gives."""
+        return self._answer([codes], len(codes), progress)
+
+    def _answer(
+        self, blocks: Iterable[golden.Codes], count: int, progress: Callable[[int], object]
+    ) -> Integers:
         ports, layout = self.deployment.ports, self.deployment.layout
-        samples = pack_samples(codes, ports, layout)
+        samples = PackedSamples(blocks, count, ports, layout)
         size, answers, pace = layout.answer_bytes, bytearray(), self._pace
 
         def send_the_rest() -> None:
             nonlocal pace
             try:
-                requests = pace.requests(samples[len(answers) // size :])
+                requests = pace.requests(samples, len(answers) // size)
                 for more, _ in self._session.exchange(requests):
                     if more:
                         answers.extend(more)
@@ -90,8 +97,10 @@ class Accelerator:
                         progress(len(more) // size)
                 if len(answers) < len(samples) * size:
                     raise OverrunFault("the core did not give every answer")
-            except OverrunFault:
-                if slower := pace.slower():
+            except LinkFault as fault:
+                # A full buffer may also drop the call for the report that would tell of it.
+                may_be_full = self.line.buffer_bytes and self._faults_in_a_row >= ATTEMPTS // 2
+                if (isinstance(fault, OverrunFault) or may_be_full) and (slower := pace.slower()):
                     pace, self._faults_in_a_row = slower, 0
                 raise
 
@@ -138,9 +147,7 @@ class Accelerator:
         if image is None or held == crc(image):
             return
         log.info(f"loading {len(image):,} bytes of weights")
-        size = self._pace.frame_bytes
-        parts = (image[start : start + size] for start in range(0, len(image), size))
-        for _ in self._session.exchange(Request(Mode.WEIGHTS, part) for part in parts):
+        for _ in self._session.exchange(self._pace.loading(image)):
             pass
         if self._session.restart().weights_crc != crc(image):
             raise LinkFault("the board does not hold the weights that were sent")

@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.compiler.ports import Bytes
-from xnorforge.hw.link.format import COMMAND, CRC32, ESCAPE, LITERAL, Layout, Mode, Status
+from xnorforge.hw.link.format import (
+    COMMAND,
+    CRC32,
+    ESCAPE,
+    LITERAL,
+    RESTART_MARK,
+    Layout,
+    Mode,
+    Status,
+)
 from xnorforge.hw.link.signature import advance
 
 #: Two bytes that the board ignores. They are how the host leaves it time, whatever USB does.
@@ -23,8 +32,7 @@ def command(mode: Mode) -> bytes:
     return bytes([ESCAPE, COMMAND | mode])
 
 
-# A UART that has lost its place finds it again in 0xFF, where only the start bit is low.
-RESTART = b"\xff\xff" + command(Mode.RESET) + 3 * WAIT
+RESTART = RESTART_MARK + 3 * WAIT
 
 
 def crc(data: bytes, state: int = ONES) -> int:
@@ -34,13 +42,16 @@ def crc(data: bytes, state: int = ONES) -> int:
 
 def escape(data: bytes, waits: ArrayLike = 0) -> bytes:
     """The data as it goes on the line, with `waits[n]` waits after byte n."""
+    if isinstance(waits, int) and not waits:
+        return data.replace(bytes([ESCAPE]), bytes([ESCAPE, LITERAL | ESCAPE]))
     values: Bytes = np.frombuffer(data, np.uint8)
     special = values == ESCAPE
     # Each byte becomes itself, its literal if it needs one, and waits: all that is left to fill.
     lengths = 1 + special + len(WAIT) * np.asarray(waits, np.int64)
     ends = np.cumsum(lengths)
-    to_end = np.repeat(ends, lengths) - np.arange(lengths.sum())
-    line: Bytes = np.frombuffer(WAIT, np.uint8)[to_end % 2]
+    # A wait begins an even number of places before the end of its run.
+    line: Bytes = np.repeat(ends.astype(np.uint8) % 2 * ESCAPE, lengths)
+    line[::2] ^= ESCAPE
     starts = ends - lengths
     line[starts] = values
     line[starts[special] + 1] = LITERAL | ESCAPE

@@ -14,6 +14,14 @@ class Line(ABC):
     patience: float
     #: Whether the board can hold requests back, so that samples need no waits between them.
     has_flow_control = False
+    #: The bytes that may wait on the board before the protocol gets them.
+    buffer_bytes = 0
+    #: Frames are sent this far ahead of their reports: three times an FTDI bridge's latency timer.
+    window_seconds = 0.05
+    #: The most for one write. Its replies fit in half of a serial driver's buffer.
+    write_bytes = 2048
+    #: Shorter frames would cost a fast line too much of the host's time.
+    shortest_frame_bytes = 0
 
     @abstractmethod
     def write(self, data: bytes) -> None: ...

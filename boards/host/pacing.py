@@ -8,9 +8,11 @@ import numpy as np
 
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host.frames import RATE_MARGIN, WAIT, Request
+from xnorforge.boards.host.packed import PackedSamples
 from xnorforge.boards.host.payloads import sample_bytes
-from xnorforge.compiler.ports import Bytes, PixelPorts
+from xnorforge.compiler.ports import PixelPorts
 from xnorforge.hw.link.format import Layout, Mode
+from xnorforge.hw.loader import LOAD_CLOCKS
 
 #: A frame is this many times as long as its overhead, which is mostly the wait for its report.
 FRAME_PER_REPLY_BYTE = 96
@@ -18,17 +20,24 @@ FRAME_PER_REPLY_BYTE = 96
 MOST_BEATS_PER_BYTE = 4
 #: With flow control, waits get past this many samples that the core has not taken yet.
 SAMPLES_IN_PROTOCOL = 2
+#: The share of a line's buffer that is free for samples to wait in. A datagram takes the rest.
+SPARE_BUFFER = 0.25
 #: The clocks for which a sample and its answer are in the protocol, if nothing holds them.
 PROTOCOL_CLOCKS = 16
 
 
 @dataclass(frozen=True)
 class Pace:
-    """Times are in bytes on the line. `slack` is a number of waits after every byte of a sample."""
+    """Times are in bytes on the line. `slack` is a number of waits after every byte of a sample.
+
+    The other fields are a `Line`'s.
+    """
 
     deployment: Deployment
     clocks_per_byte: float
     has_flow_control: bool
+    buffer_bytes: int = 0
+    shortest_frame_bytes: int = 0
     slack: int = 0
 
     @property
@@ -42,7 +51,8 @@ class Pace:
 
     @property
     def frame_bytes(self) -> int:
-        return FRAME_PER_REPLY_BYTE * (self.layout.report_bytes + self.layout.answer_bytes)
+        reply_bytes = self.layout.report_bytes + self.layout.answer_bytes
+        return max(FRAME_PER_REPLY_BYTE * reply_bytes, self.shortest_frame_bytes)
 
     @property
     def batch_clocks(self) -> int:
@@ -56,17 +66,21 @@ class Pace:
     def waits(self, clocks: float) -> int:
         return math.ceil(clocks / self.clocks_per_byte / len(WAIT))
 
+    def pause(self, clocks: float) -> int:
+        """The waits that hold the next command back this long, even if a buffer lets them rush."""
+        return self.waits(clocks) + self.buffer_bytes // len(WAIT)
+
     @property
     def waits_per_sample(self) -> float:
         deployment, size = self.deployment, sample_bytes(self.deployment.ports)
         sample_clocks = size * self.clocks_per_byte
         # The core refuses input while a whole batch waits its turn. That wait must be over before
-        # the next sample begins, unless each sample finds the core idle.
+        # the next sample begins, unless each sample finds the core idle or a buffer can hold it.
         staggered = deployment.cycles_per_inference + sample_clocks / deployment.batch
         idle = math.ceil(deployment.latency_cycles / self.batch_clocks) * self.batch_clocks
-        needed = (
-            deployment.cycles_per_inference * RATE_MARGIN if self.is_even else min(staggered, idle)
-        )
+        may_wait = self.batch_clocks <= self.buffer_bytes * SPARE_BUFFER * self.clocks_per_byte
+        on_average = deployment.cycles_per_inference * RATE_MARGIN
+        needed = on_average if self.is_even or may_wait else min(staggered, idle)
         for_core = 0 if self.has_flow_control else self.waits(needed - sample_clocks)
         for_answer = (self.layout.answer_bytes * RATE_MARGIN - size) / len(WAIT)
         return max(0, for_core, for_answer)
@@ -78,9 +92,18 @@ class Pace:
             return None
         return replace(self, slack=2 * self.slack + 1)
 
-    def requests(self, samples: Bytes) -> Iterator[Request]:
-        """Frames for the samples. The last one lasts until every answer is out."""
-        size, gap = samples.shape[1], self.waits_per_sample
+    def loading(self, image: bytes) -> Iterator[Request]:
+        """Frames for the weights."""
+        waits = (
+            0 if self.has_flow_control else max(0, self.waits(LOAD_CLOCKS - self.clocks_per_byte))
+        )
+        size = math.ceil(self.frame_bytes / (1 + len(WAIT) * waits))
+        for start in range(0, len(image), size):
+            yield Request(Mode.WEIGHTS, image[start : start + size], waits)
+
+    def requests(self, samples: PackedSamples, first: int = 0) -> Iterator[Request]:
+        """Frames for the samples from `first` on. The last one lasts until every answer is out."""
+        size, gap = sample_bytes(self.deployment.ports), self.waits_per_sample
         line_bytes = size + len(WAIT) * (gap + size * self.slack)
         count = math.ceil(self.frame_bytes / line_bytes)
         waits = np.full((count, size), self.slack)
@@ -91,8 +114,9 @@ class Pace:
         queued = (self.deployment.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
         if self.has_flow_control:
             queued += SAMPLES_IN_PROTOCOL * self.batch_clocks + PROTOCOL_CLOCKS
-        drain = self.waits(self.drain_clocks + queued) * (1 + self.slack)
-        for start in range(0, len(samples), count):
-            rows = samples[start : start + count]
+        drain = self.pause(self.drain_clocks + queued) * (1 + self.slack)
+        for start in range(first, len(samples), count):
+            rows = samples.rows(start, start + count)
             last_waits = drain if start + count >= len(samples) else 0
-            yield Request(Mode.SAMPLES, rows.tobytes(), waits[: len(rows)].ravel(), last_waits)
+            spacing = waits[: len(rows)].ravel() if gap or self.slack else 0
+            yield Request(Mode.SAMPLES, rows.tobytes(), spacing, last_waits)

@@ -60,7 +60,7 @@ def clocks_allowed(pace: Pace) -> int:
 
 def request(pace: Pace) -> Request:
     seed = np.packbits(seed_bits(pace.layout), bitorder="little").tobytes()
-    return Request(Mode.SELF_TEST, last_waits=pace.waits(clocks_allowed(pace)), seed=seed)
+    return Request(Mode.SELF_TEST, last_waits=pace.pause(clocks_allowed(pace)), seed=seed)
 
 
 def generated_codes(layout: Layout, ports: Ports) -> golden.Codes:

@@ -12,11 +12,7 @@ from xnorforge.boards.host.frames import RESTART, SEQUENCE_BYTES, Report, Reques
 from xnorforge.boards.host.line import Line
 from xnorforge.hw.link.format import FILLER, VERSION, Layout, Status
 
-#: Frames are sent this far ahead of their reports: three times an FTDI bridge's latency timer.
-WINDOW_SECONDS = 0.05
 FEWEST_FRAMES_IN_FLIGHT = 3
-#: The replies to this many bytes fit in half of a serial driver's buffer.
-WRITE_BYTES = 2048
 FIRST_BYTES_OF_ANSWERS = bytes(value for value in range(256) if not value & Status.REPORT)
 
 
@@ -77,7 +73,7 @@ class Session:
         The answers lag the samples, so they may belong to earlier requests.
         """
         self.in_step = False
-        window = WINDOW_SECONDS * self.line.bytes_per_second
+        window = self.line.window_seconds * self.line.bytes_per_second
         in_flight: deque[Pending] = deque()
         for request in requests:
             in_flight.append(self._send(request))
@@ -116,8 +112,8 @@ class Session:
     def _write(self, data: bytes) -> None:
         seconds = len(data) / self.line.bytes_per_second
         self._due = max(self._due, time.monotonic()) + seconds
-        for start in range(0, len(data), WRITE_BYTES):
-            self.line.write(data[start : start + WRITE_BYTES])
+        for start in range(0, len(data), self.line.write_bytes):
+            self.line.write(data[start : start + self.line.write_bytes])
             # Nothing stops the board from sending, so the line's small buffer is kept empty.
             self._received += self.line.read(wait=False)
 

@@ -4,11 +4,12 @@ from dataclasses import fields
 from typing import Any
 
 from xnorforge.base.errors import InputError
+from xnorforge.boards.transports.ethernet import Ethernet
 from xnorforge.boards.transports.spi import Spi
 from xnorforge.boards.transports.transport import Transport as Transport
 from xnorforge.boards.transports.uart import Uart
 
-TRANSPORTS: dict[str, type[Transport]] = {kind.name: kind for kind in (Uart, Spi)}
+TRANSPORTS: dict[str, type[Transport]] = {kind.name: kind for kind in (Uart, Spi, Ethernet)}
 DEFAULT_TRANSPORT: Transport = Uart()
 
 

@@ -26,6 +26,8 @@ class Transport(ABC):
     #: As `--link` spells it, and as people do.
     name: ClassVar[str]
     title: ClassVar[str]
+    #: Whether its `library` instantiates the family's cells, which a simulator needs models of.
+    uses_pin_cells: ClassVar[bool] = False
 
     def to_dict(self) -> dict[str, Any]:
         return {"link": self.name, **asdict(self)}

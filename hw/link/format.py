@@ -24,6 +24,11 @@ class Mode(IntFlag):
     REPORT = 16
 
 
+#: How a host begins. A UART that has lost its place finds it in 0xFF, where only the start bit is
+#: low. No data looks like this, so it can also tell a datagram that opens a session.
+RESTART_MARK = bytes([0xFF, 0xFF, ESCAPE, COMMAND | Mode.RESET])
+
+
 class Status(IntFlag):
     """The low half of a report's first byte. The high half is the version."""
 

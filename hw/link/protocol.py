@@ -86,4 +86,6 @@ class Protocol(wiring.Component):
             replier.results.eq(crc.out),
             line.ends_byte.eq(replier.ends_byte),
         ]
+        if not symbols.are_bits:
+            m.d.comb += line.ends_report.eq(replier.ends_report), line.resetting.eq(self.core_reset)
         return m

@@ -30,6 +30,7 @@ class Replier(wiring.Component):
                 "answer": Out(layout.output_width),
                 "o": Out(stream.Signature(symbols.width)),
                 "ends_byte": Out(1),
+                **({} if symbols.are_bits else {"ends_report": Out(1)}),
                 "clear": In(1),
                 "report": In(1),
                 "busy": Out(1),
@@ -93,6 +94,9 @@ class Replier(wiring.Component):
             self.shift_weights.eq(moves & in_weights),
             self.busy.eq(report_due | reporting),
         ]
+        if not symbols.are_bits:
+            is_last = symbols.kept(m, ends & reporting, moves)
+            m.d.comb += self.ends_report.eq(symbols.kept(m, is_last, moves))
         return m
 
     def count(self, m: Module, sent: Value, reporting: Value) -> tuple[Value, Value, Value]:

@@ -13,7 +13,8 @@ def line_signature(symbols: Symbols) -> wiring.Signature:
 
     With `Symbols.BYTES` both are ordinary streams, and either may move in every clock. The
     transport must go on taking replies while requests are held back, and a reset command withdraws
-    a reply. One that cannot hold its host back strobes `lost` for each byte that it drops.
+    a reply. `ends_report` marks a report's last byte, and `resetting` lasts while that command
+    holds. A transport that cannot hold its host back strobes `lost` when it drops something.
 
     With `Symbols.BITS` the protocol is smaller, and relies on the line's being slow. Times are in
     units of `FEWEST_CLOCKS_PER_BIT`. Requests come at least 8 units apart and are never held back:
@@ -27,6 +28,7 @@ def line_signature(symbols: Symbols) -> wiring.Signature:
             "lost": Out(1),
             "replies": In(stream.Signature(symbols.width)),
             "ends_byte": In(1),
+            **({} if symbols.are_bits else {"ends_report": In(1), "resetting": In(1)}),
         }
     )
 

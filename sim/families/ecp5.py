@@ -39,4 +39,8 @@ def _with_buses(ram: Json) -> Json:
     return {"type": "block_ram", "parameters": parameters, "connections": buses}
 
 
-ECP5 = SimFamily(_cell_models, _adapt_cell)
+def _pin_models() -> str:
+    return files(__package__).joinpath("pin_cells.v").read_text("utf-8")
+
+
+ECP5 = SimFamily(_cell_models, _adapt_cell, _pin_models)

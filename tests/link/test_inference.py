@@ -9,7 +9,7 @@ from bench.designs import random_network
 from tests.link import bench
 from xnorforge.base.errors import CheckError, ToolError
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.host import selftest, session
+from xnorforge.boards.host import selftest
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.payloads import link_rate
 from xnorforge.boards.transports.uart import Uart
@@ -75,7 +75,7 @@ def test_the_line_is_nine_tenths_payload(case):
 def test_requests_run_a_window_ahead_of_reports_and_no_further(monkeypatch):
     """The bridge here holds replies back until the host has to wait for them."""
     window = 10_000
-    monkeypatch.setattr(session, "WINDOW_SECONDS", window * BITS_PER_BYTE / bench.BAUD)
+    monkeypatch.setattr(bench.Line, "window_seconds", window * BITS_PER_BYTE / bench.BAUD)
     read = bench.DirectLine.read
     monkeypatch.setattr(
         bench.DirectLine, "read", lambda line, wait: read(line, wait) if wait else b""

@@ -3,6 +3,7 @@
 from amaranth.vendor import LatticeECP5Platform
 
 from xnorforge.boards.catalog.family import CatalogFamily, Part
+from xnorforge.hw.link.ethernet.mac import LiteEthPhy
 
 
 def _package_options(package: str, speed: int) -> list[str]:
@@ -25,4 +26,8 @@ ECP5 = CatalogFamily(
     nextpnr="nextpnr-ecp5",
     package_options=_package_options,
     bitstream_file="xnorforge.bit",
+    rgmii=LiteEthPhy(
+        "liteeth.phy.ecp5rgmii:LiteEthPHYRGMII",
+        "litex.build.lattice.common:lattice_ecp5_trellis_special_overrides",
+    ),
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards.deployment import Deployment
+from xnorforge.boards.flow.gates.ethernet import EthernetNetlistLine
 from xnorforge.boards.flow.gates.line import NetlistLine, RoutedChip
 from xnorforge.boards.flow.gates.spi import SpiNetlistLine
 from xnorforge.boards.flow.gates.uart import UartLine
@@ -18,6 +19,7 @@ from xnorforge.model.golden import evaluate
 LINES: dict[str, Callable[[RoutedChip, Any, float, float], NetlistLine]] = {
     "uart": UartLine,
     "spi": SpiNetlistLine,
+    "ethernet": EthernetNetlistLine,
 }
 # More samples meet more faults, and a large design pays for each in seconds.
 MOST_SAMPLES, FEWEST_SAMPLES = 48, 8

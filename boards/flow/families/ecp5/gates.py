@@ -49,6 +49,8 @@ def add_cells(circuit: Circuit) -> None:
                 circuit.gate(lambda a, b: ~a & ~b, *stops, output=cell.nets["LOCK"])
             case "TRELLIS_IO", _:
                 _pad(circuit, cell)
+            case "IOLOGIC" | "SIOLOGIC", "IDDRX1_ODDRX1" if cell.nets.get("CLK") in pin_clocks:
+                _double_rate(circuit, cell)
             case "DCCA", _:
                 circuit.gate(lambda level: level, cell.nets["CLKI"], output=cell.nets["CLKO"])
             case "TRELLIS_COMB", "RAMW_BLOCK":
@@ -71,6 +73,24 @@ def _pad(circuit: Circuit, cell: Cell) -> None:
     if level := nets.get("IOLDO") or nets.get("I"):
         released = nets.get("T", LOW)
         circuit.outputs[cell.pin] = circuit.gate(lambda a, b: a & ~b, level, released)
+
+
+def _double_rate(circuit: Circuit, cell: Cell) -> None:
+    """A pin that carries one bit while the clock is high, and one while it is low."""
+    nets, clock = cell.nets, cell.nets["CLK"]
+
+    def sampled(net: int, falling: bool = False, output: int | None = None) -> int:
+        edge = circuit.edge(clock, falling)
+        return circuit.register(
+            lambda held, data, on: choose(on, data, held), net, edge, output=output
+        )
+
+    if "IOLDO" in nets:
+        halves = (sampled(nets.get(f"TXDATA{n}", HIGH)) for n in range(2))
+        circuit.gate(choose, circuit.earlier(clock), *halves, output=nets["IOLDO"])
+    else:
+        for half in range(2):
+            sampled(sampled(nets["PADDI"], bool(half)), output=nets.get(f"RXDATA{half}"))
 
 
 def _ticks(cell: Cell, port: str, clocks: set[int]) -> bool:

@@ -1,0 +1,1 @@
+"""UDP, ping and ARP on gigabit Ethernet. See docs/ethernet.md."""
