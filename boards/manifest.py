@@ -144,6 +144,9 @@ def _refusal(problem: str, folder: Path, manifest: Any) -> InputError:
             and link["link"] != DEFAULT_TRANSPORT.name
         ):
             words += [f"--{key.replace('_', '-')}={value}" for key, value in link.items() if value]
+        if "raw_inputs" in plan:
+            given = (item for item in plan["raw_inputs"].items() if item[1] is not None)
+            words += ["--raw-inputs", *(f"--raw-{option}={value}" for option, value in given)]
         if (folder / MODEL).exists():
             return InputError(f"{problem}; rebuild it: {shlex.join([*words, '-o', str(folder)])}")
     return InputError(f"{problem}; run `xnorforge build` with this folder as -o")

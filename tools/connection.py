@@ -12,7 +12,7 @@ VIRTUAL = "virtual"
 
 
 def connect(build: Build | Path | str, port: str | None = None) -> Accelerator:
-    """The board that runs a build, found by its USB identity unless `port` names it.
+    """The board that runs a build, at its USB identity or its IP address unless `port` is given.
 
     The port "virtual" starts a simulated board. Close the result, or use it in a `with`.
     """

@@ -10,6 +10,7 @@ from xnorforge.boards.flow import build as building
 from xnorforge.boards.flow.options import MARGIN, BuildOptions, Placer, read_margin
 from xnorforge.boards.host import flash as flashing
 from xnorforge.boards.manifest import Build, read_build
+from xnorforge.boards.transports import DEFAULT_TRANSPORT, make_transport
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.export.files import write_core
@@ -96,12 +97,16 @@ def build(
     margin: float | str = MARGIN,
     baud: int | None = None,
     placer: Placer = "own",
+    link: str = DEFAULT_TRANSPORT.name,
+    ip: str | None = None,
+    spi_pins: str | None = None,
     force: bool = False,
 ) -> Build:
     """Write a bitstream that meets timing, and report.html. The figures are in `.facts`."""
     raw: dict[str, Any] = {"raw_inputs": raw_inputs, "raw_bits": raw_bits, "raw_scale": raw_scale}
     target = Target(None, cycles, goal, reloadable, max_cells, max_brams, **raw)
-    options = BuildOptions(time_budget, seeds, read_margin(margin), baud, placer)
+    transport = make_transport(link, ip=ip, spi_pins=spi_pins)
+    options = BuildOptions(time_budget, seeds, read_margin(margin), baud, placer, transport)
     require_writable_report(Path(folder), force)
     made = building.build(network, find_board(board), Path(folder), target, options, force)
     write_report(made, force)

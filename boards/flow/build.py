@@ -67,9 +67,10 @@ def build(
     """Plan, place and route for `board`, which takes the place of the target's device."""
     options = options or BuildOptions()
     transport = options.transport
-    pin_constraints(board, transport)  # a board without the pins is refused before any planning
-    aim = replace(target or Target(), device=board.device, link=transport.surcharge(board))
     bauds = transport.allowed_bauds(board, options.baud)
+    # These refuse a link that lacks its pins or its address, before any time is spent.
+    link = pin_constraints(board, transport), transport.describe(board, max(bauds))
+    aim = replace(target or Target(), device=board.device, link=transport.surcharge(board))
     require_writable_build(folder, board, network, force)
 
     def make(entry: Path) -> None:
@@ -77,7 +78,7 @@ def build(
 
     key: list[str | bytes] = [
         fingerprint(network),
-        repr((board, aim, options, bauds)),
+        repr((board, aim, options, bauds, link)),
         transport.library(board),
     ]
     key += _code_and_tools()

@@ -80,6 +80,8 @@ def _script(sources: Mapping[str, str], device: Device, top: str) -> str:
             # The last step would spend a long time on naming cells.
             f"{command} -top {top} -run map_ffs:check",
             "blackbox =A:whitebox",
+            "setattr -unset keep_hierarchy",
+            "flatten",
             "hierarchy -check -purge_lib",
             "write_json netlist.json",
         ]

@@ -17,7 +17,7 @@ from xnorforge.boards.host.packed import PackedSamples
 from xnorforge.boards.host.payloads import unpack_answers
 from xnorforge.boards.host.session import LinkFault, OverrunFault, Session
 from xnorforge.model import golden
-from xnorforge.model.encoding import as_samples, code_blocks
+from xnorforge.model.encoding import as_samples
 from xnorforge.model.network import Integers, Network
 
 #: Faults in a row, with no answer between them, before the driver gives up.
@@ -70,13 +70,13 @@ class Accelerator:
     ) -> NDArray[Any]:
         """What `golden.predict` gives. `progress` is told each number of further answers."""
         samples = as_samples(self.network, data)
-        blocks = code_blocks(self.network, samples)
+        blocks = self.deployment.feed.blocks(self.network, samples)
         return golden.decode(self.network, self._answer(blocks, len(samples), progress))
 
     def evaluate(
         self, codes: golden.Codes, progress: Callable[[int], object] = lambda count: None
     ) -> Integers:
-        """What `golden.evaluate` gives."""
+        """What `golden.evaluate` gives. A build with raw inputs takes those in place of codes."""
         return self._answer([codes], len(codes), progress)
 
     def _answer(

@@ -103,7 +103,7 @@ def counted_cycles(counter: int, most: int, expected: int = 0) -> int | None:
 def judge(report: Report, pace: Pace, clock_hz: float) -> SelfTest:
     network, ports = pace.deployment.network, pace.deployment.ports
     layout, finished = pace.layout, report.has(Status.TEST_FINISHED)
-    answers = golden.evaluate(network, generated_codes(layout, ports))
+    answers = pace.deployment.feed.evaluate(network, generated_codes(layout, ports))
     expected = layout.timed_answers * pace.deployment.cycles_per_inference
     cycles = counted_cycles(report.cycles, 2 * clocks_allowed(pace), expected) if finished else None
     return SelfTest(

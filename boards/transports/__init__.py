@@ -17,7 +17,7 @@ def make_transport(link: str = DEFAULT_TRANSPORT.name, **choices: Any) -> Transp
     """Choices that are None were not made."""
     if link not in TRANSPORTS:
         raise InputError(f"the link is {link!r}, but must be one of {', '.join(TRANSPORTS)}")
-    made = {name: choice for name, choice in choices.items() if choice is not None}
+    made = {name: str(choice) for name, choice in choices.items() if choice is not None}
     for owner, kind in TRANSPORTS.items():
         for field in fields(kind):
             if field.name in made and owner != link:

@@ -44,13 +44,27 @@ class Ethernet(Transport):
         return transport.Ethernet(self.address, fabric)
 
     def library(self, board: Board) -> str:
-        return mac.mac_verilog(_phy_of(board), board.rgmii_rx_delay_ns, board.rgmii_tx_delay_ns)
+        return mac.mac_verilog(
+            self._phy_of(board), board.rgmii_rx_delay_ns, board.rgmii_tx_delay_ns
+        )
 
     def surcharge(self, board: Board) -> Surcharge:
         return Surcharge(CELLS, transport.MAILBOXES)
 
+    def suits(self, board: Board) -> bool:
+        has_pins = board.rgmii_rx_pins and board.rgmii_tx_pins
+        return bool(has_pins and CATALOG_FAMILIES[board.chip.family].rgmii)
+
+    def _phy_of(self, board: Board) -> mac.LiteEthPhy:
+        if self.suits(board) and (phy := CATALOG_FAMILIES[board.chip.family].rgmii):
+            return phy
+        others = ", ".join(name for name, each in BOARDS.items() if self.suits(each))
+        raise InputError(
+            f"{board.name} has no gigabit Ethernet that xnorforge knows of; these have: {others}"
+        )
+
     def pins(self, board: Board) -> list[BoardPin]:
-        _phy_of(board)
+        self._phy_of(board)
         ports = *mac.RX_PINS, *mac.TX_PINS, mac.RESET_PIN
         sites = *board.rgmii_rx_pins, *board.rgmii_tx_pins, board.phy_reset_pin
         return [
@@ -100,13 +114,3 @@ def _one_host(text: str, flag: str) -> IPv4Address:
     if address.is_multicast or address.is_reserved or address in THIS_NETWORK:
         raise InputError(f"{flag} is {text}, which cannot be the address of one board")
     return address
-
-
-def _phy_of(board: Board) -> mac.LiteEthPhy:
-    phy = CATALOG_FAMILIES[board.chip.family].rgmii
-    if phy is None or not (board.rgmii_rx_pins and board.rgmii_tx_pins):
-        others = ", ".join(name for name, each in BOARDS.items() if each.rgmii_rx_pins)
-        raise InputError(
-            f"{board.name} has no gigabit Ethernet that xnorforge knows of; these have: {others}"
-        )
-    return phy

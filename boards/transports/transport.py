@@ -42,6 +42,9 @@ class Transport(ABC):
     def surcharge(self, board: Board) -> Surcharge:
         return NO_SURCHARGE
 
+    def suits(self, board: Board) -> bool:
+        return True
+
     @abstractmethod
     def pins(self, board: Board) -> list[BoardPin]:
         """Where the gateware's pins lie. It raises `InputError` if the board has none for them."""

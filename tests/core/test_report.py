@@ -20,7 +20,7 @@ FACTS = {
     "margin": 0.03,
     "inferences_per_second": 1e6,
     "link_inferences_per_second": 1e4,
-    "baud": 1_000_000,
+    "link_clocks_fmax_mhz": {},
     "seed": 1,
     "seeds_tried": 1,
     "notes": ["<b>a note</b>"],

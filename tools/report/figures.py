@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from xnorforge.boards.transports.figures import LinkFigures
 from xnorforge.compiler.design import Design
-from xnorforge.compiler.estimate import link_cells
 from xnorforge.compiler.lowering import Affine
 
 
@@ -52,12 +52,12 @@ def _size(layer: Affine) -> str:
     return size + bits * (len(layer.terms) > 1)
 
 
-def resources(design: Design, facts: Mapping[str, Any]) -> list[Resource]:
-    """For the whole bitstream, with the serial link. A cell has one flip-flop."""
+def resources(design: Design, facts: Mapping[str, Any], link: LinkFigures) -> list[Resource]:
+    """For the whole bitstream, with its link. A cell has one flip-flop."""
     device = design.outline.device
-    cells = design.estimate.luts + link_cells(design.outline)
+    cells = design.estimate.luts + link.luts
     return [
         Resource("Logic cells", cells, facts["luts"], device.luts),
         Resource("Flip-flops", None, facts["ffs"], device.luts),
-        Resource("Block RAMs", design.estimate.brams, facts["brams"], device.brams),
+        Resource("Block RAMs", design.estimate.brams + link.brams, facts["brams"], device.brams),
     ]

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from xnorforge.compiler.design import Design
 from xnorforge.compiler.estimate import estimate, link_cells
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.planning.planner import choose_outline
-from xnorforge.compiler.planning.target import Target
+from xnorforge.compiler.planning.target import Surcharge, Target
 
 STEPS = 6
 
@@ -36,11 +37,11 @@ class Chart(NamedTuple):
     y_ticks: dict[float, float]
 
 
-def tradeoff(design: Design, clock_hz: float) -> Chart:
+def tradeoff(design: Design, clock_hz: float, link: Surcharge) -> Chart:
     """Cells are estimates, and every rate is at this build's clock."""
-    by_plan = {outline.plan: outline for outline in [*_others(design), design.outline]}
+    by_plan = {outline.plan: outline for outline in [*_others(design, link), design.outline]}
     outlines = sorted(by_plan.values(), key=_cells)
-    cells = [_cells(outline) for outline in outlines]
+    cells = [_cells(outline) + link.cells for outline in outlines]
     rates = [clock_hz / outline.cycles_per_inference for outline in outlines]
     (xs, x_ticks), (ys, y_ticks) = _axis(cells), _axis(rates)
     points = [
@@ -50,19 +51,16 @@ def tradeoff(design: Design, clock_hz: float) -> Chart:
     return Chart(points, x_ticks, y_ticks)
 
 
-def _others(design: Design) -> list[Outline]:
+def _others(design: Design, link: Surcharge) -> list[Outline]:
     """The smallest design, the fastest, and the smallest for some rates between theirs."""
-    network, device, reloadable = design.network, design.outline.device, design.plan.reloadable
-    ends = [
-        choose_outline(network, Target(device, None, goal, reloadable))
-        for goal in ("throughput", "area")
-    ]
+    network, like = design.network, replace(Target.like(design.plan), link=link)
+    ends = [choose_outline(network, replace(like, goal=goal)) for goal in ("throughput", "area")]
     fewest, most = (end.cycles_per_inference for end in ends)
     limits = np.geomspace(fewest, most, STEPS + 1)[1:-1]
     between = []
     for cycles in sorted({round(limit) for limit in limits}):
         with suppress(CheckError):
-            between.append(choose_outline(network, Target(device, cycles, "area", reloadable)))
+            between.append(choose_outline(network, replace(like, cycles=cycles, goal="area")))
     return ends + between
 
 

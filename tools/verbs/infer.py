@@ -32,7 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--port",
         metavar="P",
-        help=f"the serial port, or {VIRTUAL} to simulate the board (default: find it)",
+        help=f"a serial port, an SPI device, A.B.C.D[:PORT], or {VIRTUAL} to simulate the board "
+        "(default: the serial port that the board is on, or the build's --ip)",
     )
     parser.add_argument(
         "--self-test",

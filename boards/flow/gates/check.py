@@ -13,7 +13,6 @@ from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.session import Session
 from xnorforge.boards.transports import Transport
 from xnorforge.compiler.export.vectors import varied_codes
-from xnorforge.model.golden import evaluate
 
 # Each takes the chip, the transport, the clock in Hz and the baud rate.
 LINES: dict[str, Callable[[RoutedChip, Any, float, float], NetlistLine]] = {
@@ -57,8 +56,9 @@ def _check(line: NetlistLine, deployment: Deployment, clock_hz: float, count: in
     test = board.self_test()
     if not test.passed:
         raise CheckError("the self-test's checksum or its count of clocks is wrong")
-    codes = varied_codes(deployment.network, count)
-    wrong = (board.evaluate(codes) != evaluate(deployment.network, codes)).any(axis=1)
+    network, feed = deployment.network, deployment.feed
+    inputs = feed.examples(varied_codes(network, count))
+    wrong = (board.evaluate(inputs) != feed.evaluate(network, inputs)).any(axis=1)
     if wrong.any():
         raise CheckError(f"{wrong.sum()} of {count} answers differ from the golden model's")
     return test.samples + count

@@ -46,6 +46,8 @@ class Mac(wiring.Component):
             MODULE,
             *(("i" if name in RX_PINS else "o", name, pin) for name, pin in self.pins.items()),
             *(("o", f"received_{name}", getattr(received, name)) for name in Received.members),
+            # Logic is mapped to be no quicker than the slowest path in its module.
+            a_keep_hierarchy=1,
             i_sys_clk=ClockSignal(),
             i_sys_rst=ResetSignal(),
             i_send_data=to_send.payload[:8],
@@ -63,6 +65,7 @@ def mac_verilog(family: LiteEthPhy, rx_delay_ns: float, tx_delay_ns: float) -> s
         import migen
         from liteeth.mac.core import LiteEthMACCore
         from litex.gen.fhdl.verilog import convert
+        from litex.soc.interconnect.stream import Buffer
     except ImportError as error:
         raise ToolError(
             f"an Ethernet link needs LiteEth, and {error.name} is not installed; "
@@ -89,6 +92,11 @@ def mac_verilog(family: LiteEthPhy, rx_delay_ns: float, tx_delay_ns: float) -> s
     crossings = {"depth": CROSSING_DEPTH, "buffered": True}
     options = {f"{way}_cdc_{name}": v for way in ("rx", "tx") for name, v in crossings.items()}
     top.submodules.mac = mac = LiteEthMACCore(_adapted(top, phy), dw=8, **options)
+    # The FCS's verdict takes most of a clock, so it gets a register before the crossing.
+    top.submodules.checked = checked = migen.ClockDomainsRenamer("eth_rx")(
+        Buffer(mac.source.description)
+    )
+    mac.rx_datapath.pipeline.insert(-2, checked)
     top.comb += [
         *(
             port(f"received_{n}", m.shape).eq(getattr(mac.source, n))
