@@ -11,6 +11,7 @@ import numpy as np
 from bench.cnns import MOST_WEIGHTS, random_cnn
 from bench.designs import random_bits, random_network
 from bench.pool import side_by_side
+from bench.raw_inputs import with_random_encoder
 from bench.shapes import random_shapes
 from bench.stock import stock_netlist, stock_size
 from xnorforge.base.errors import CheckError
@@ -75,6 +76,19 @@ def scanners(first_seed: int, stock: bool) -> Iterator[Case]:
             yield board, AxiCore(compile_network(network, choose_plan(network, target, fill)))
 
 
+def raw_designs(first_seed: int, stock: bool) -> Iterator[Case]:
+    """Small designs with the encoder on the chip, so that it is a good part of each."""
+    for seed in count(first_seed):
+        draw, board = random.Random(seed), ("icebreaker", "ulx3s-25f")[seed % 2]
+        widths = draw.choice([24, 60, 96, 240]), draw.randint(8, 24), draw.randint(2, 10)
+        network = random_network(widths, bits=draw.choice([None, None, None, 2, 4, 6]))
+        network = with_random_encoder(network, seed)
+        cycles = round(network.encoder.features * 2 ** draw.uniform(0.5, 4)) + 16
+        target = Target(BOARDS[board].device, cycles, stock=stock, raw_inputs=True)
+        with suppress(CheckError):
+            yield board, AxiCore(compile_network(network, choose_plan(network, target)))
+
+
 def compare_board(board_name: str, core: AxiCore) -> Row:
     board, design = BOARDS[board_name], core.design
     top = shell_rtlil(board_system(design, board.chip.family), board)
@@ -117,6 +131,13 @@ def scanner_estimate_rows() -> Iterator[Row]:
     """For `build`, and then for stock tools."""
     for stock, compare in ((False, compare_board), (True, compare_stock)):
         cases = islice(scanners(FIRST_UNSEEN_SEED, stock), DESIGNS)
+        yield from (row | {"stock": stock} for row in side_by_side(compare, cases))
+
+
+def raw_estimate_rows() -> Iterator[Row]:
+    """For `build`, and then for stock tools."""
+    for stock, compare in ((False, compare_board), (True, compare_stock)):
+        cases = islice(raw_designs(FIRST_UNSEEN_SEED, stock), DESIGNS // 2)
         yield from (row | {"stock": stock} for row in side_by_side(compare, cases))
 
 

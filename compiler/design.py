@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
-from xnorforge.compiler.encoder import Graders
+from xnorforge.compiler.encoder import ways_to_grade
 from xnorforge.compiler.estimate import Estimate, estimate
 from xnorforge.compiler.lowering import Affine, lower
 from xnorforge.compiler.outline import QUEUE, Outline, outline
@@ -27,7 +27,7 @@ from xnorforge.model.raw_feed import RawFeed
 
 def compile_network(network: Network, plan: Plan) -> "Design":
     layers = lower(network, any_weights=plan.reloadable)
-    graders = Graders(RawFeed.of(network, plan.raw_inputs)) if plan.raw_inputs else None
+    graders = ways_to_grade(RawFeed.of(network, plan.raw_inputs)) if plan.raw_inputs else []
     shape = outline(layers, plan, graders)
     ports = Ports.of(network, shape.input_width, shape.feed)
     return Design(network, plan, ports, layers, shape, _roms(shape, layers))

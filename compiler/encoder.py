@@ -1,117 +1,133 @@
 """The chip's encoder: its timing, memories, cells, contents and gateware."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from xnorforge.compiler.cells import StockCounts, Tally, gearbox_cells
+from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
-from xnorforge.compiler.graders import choose_gradings
+from xnorforge.compiler.graders import Grading, Search, choose_gradings
 from xnorforge.compiler.memories import Memory
 from xnorforge.compiler.stages.stage import Roms, StageOutline
-from xnorforge.hw.encoder import Encoder, EncoderShape
+from xnorforge.hw.encoder import Encoder, EncoderShape, GradingShape
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
+from xnorforge.hw.pipeline import address_width
 from xnorforge.hw.queue import CREDIT_LATENCY, AnswerQueue
 from xnorforge.model.raw_feed import RawFeed
 
 LEVEL_QUEUE = "level_queue"
+# With more comparators than this for one thermometer, a search is smaller.
+MOST_COMPARATORS = 8
 # The counters of its queue, and its flags.
 CONTROL_CELLS = 36
+# For each bit of a counter, with its share of the flag at the end.
+COUNTER_BIT_CELLS = 1.5
 
 Item = TypeVar("Item")
 
 
 class Graders:
-    """The part that is the same in every plan, and so is worked out once for a feed."""
+    """One way to find a feed's codes, whatever the stages. Each beat takes so many `rounds`."""
 
-    def __init__(self, feed: RawFeed) -> None:
-        self.feed, self.thermometer = feed, feed.codes_per_feature * (feed.codes_per_feature > 1)
-        self.channels = choose_gradings(
-            feed.thresholds, feed.channels, feed.format.bits, bool(self.thermometer)
+    def __init__(self, feed: RawFeed, gradings: Sequence[Grading], rounds: int = 1) -> None:
+        self.feed, self.gradings, format = feed, gradings, feed.format
+        cuts = feed.codes_per_feature * feed.channels // (len(gradings) * rounds)
+        self.shape = GradingShape(
+            beats=feed.beats,
+            channels=feed.channels,
+            bits=format.bits,
+            flipped=(format.highest if feed.falls else format.lowest) % feed.grades,
+            graders=len(gradings),
+            rounds=rounds,
+            latency=gradings[0].latency,
+            level_bits=gradings[0].level_bits,
+            code_bits=cuts * feed.network.encoder.levels.bits,
+            is_thermometer=cuts > 1,
         )
-
-    @property
-    def beats(self) -> int:
-        return self.feed.features // self.feed.channels
 
     @cached_property
     def memories(self) -> dict[str, Memory]:
-        return _named([grading.memories for grading in self.channels])
+        """The queue is deep enough that it never runs dry while a round starts in every clock."""
+        shape = self.shape
+        depth = 1 << (shape.queue_time + CREDIT_LATENCY).bit_length()
+        queue = Memory(shape.graders * shape.level_bits, depth, "queue")
+        return _named([grading.memories for grading in self.gradings]) | {LEVEL_QUEUE: queue}
 
     @property
     def roms(self) -> Roms:
-        return _named([grading.roms for grading in self.channels])
+        return _named([grading.roms for grading in self.gradings])
 
     def cells(self, family: Family) -> float:
-        grades = self.feed.format.bits * family.register_cells
-        each = (grading.cells(family) + grades + self.thermometer for grading in self.channels)
-        return CONTROL_CELLS + sum(each)
+        shape = self.shape
+        grades = shape.channels * shape.bits * family.register_cells
+        skid = shape.graders * shape.level_bits * (1 + family.register_cells)
+        own = CONTROL_CELLS + COUNTER_BIT_CELLS * address_width(shape.rounds) + grades + skid
+        return own + sum(grading.cells(family) for grading in self.gradings)
+
+
+def ways_to_grade(feed: RawFeed) -> list[Graders]:
+    """From the smallest to the quickest. A few comparators may take a thermometer in rounds."""
+    bits, cuts, ways = feed.format.bits, feed.codes_per_feature, []
+    for count in range(1, min(cuts, MOST_COMPARATORS + 1)) if not feed.network.image else ():
+        if cuts % count == 0:
+            columns = feed.thresholds.reshape(-1, count).T
+            ways.append(Graders(feed, [Search(c[:, None], bits) for c in columns], cuts // count))
+    return [*ways, Graders(feed, choose_gradings(feed.thresholds, feed.channels, bits, cuts > 1))]
 
 
 class EncoderOutline:
     """The `graders`, and what turns their levels into the beats of the `first` stage."""
 
     def __init__(self, graders: Graders, first: StageOutline) -> None:
-        feed, format, grading = graders.feed, graders.feed.format, graders.channels[0]
-        self.graders = graders
-        self.shape = EncoderShape(
-            beats=graders.beats,
-            channels=feed.channels,
-            bits=format.bits,
-            flipped=(format.highest if feed.falls else format.lowest) % feed.grades,
-            grading=grading.latency,
-            level_bits=grading.level_bits,
-            thermometer=graders.thermometer,
-            code_bits=graders.thermometer or feed.network.encoder.levels.bits,
-            word=first.input_width,
-            planes=first.planes,
-        )
-        # It cannot catch up after a clock in which the stage refuses a beat.
-        refused = 1 + -(-(first.refusals + 1) // first.batch) if first.refusals else 0
-        self.cycles = self.shape.clocks + refused
+        self.graders, self.first = graders, first
+        self.shape = EncoderShape(graders.shape, first.input_width, first.planes)
+        self.input_width, self.memories = graders.feed.beat_bits, graders.memories
+
+    @classmethod
+    def before(cls, first: StageOutline, ways: Sequence[Graders], pace: int) -> "EncoderOutline":
+        """The smallest that keeps the pace, or else the quickest."""
+        every = (cls(way, first) for way in ways)
+        sound = (each for each in every if not each.shape.splits_parts)
+        return min(sound, key=lambda each: max(each.cycles, pace))
 
     @property
-    def input_width(self) -> int:
-        return self.shape.channels * self.shape.bits
+    def cycles(self) -> int:
+        """It cannot catch up after a clock in which the stage refuses a beat."""
+        refusals, batch = self.first.refusals, self.first.batch
+        return self.shape.clocks + (1 + -(-(refusals + 1) // batch) if refusals else 0)
 
     @property
     def unreserved(self) -> int:
-        """The most samples that it holds: in its queue, its gearbox and its planes."""
-        return -(-self._queue.depth // self.shape.beats) + 2
-
-    @property
-    def memories(self) -> dict[str, Memory]:
-        return self.graders.memories | {LEVEL_QUEUE: self._queue}
-
-    @property
-    def _queue(self) -> Memory:
-        """Deep enough that it never runs dry while a beat comes in every clock."""
-        shape = self.shape
-        depth = 1 << (shape.level_time + CREDIT_LATENCY).bit_length()
-        return Memory(shape.channels * shape.level_bits, depth, "queue")
+        """The most samples that it holds: in its queue, and in the registers at both ends."""
+        return -(-(self.memories[LEVEL_QUEUE].depth + 3) // self.graders.shape.parts) + 2
 
     def cells(self, family: Family) -> Tally:
-        shape = self.shape
-        planes = (shape.word + 1) * shape.planes * (shape.planes > 1)
-        return {"encoder": self.graders.cells(family) + gearbox_cells(shape.gears, family) + planes}
+        shape, grading = self.shape, self.graders.shape
+        held = shape.per_word * grading.part_bits
+        short = grading.parts % shape.per_word * grading.part_bits
+        counted = address_width(shape.per_word) + bool(short) * address_width(grading.parts)
+        gathering = held * family.register_cells + short + COUNTER_BIT_CELLS * counted
+        decoding = grading.part_bits * grading.is_thermometer
+        splitting = (held + shape.planes) * (shape.planes > 1)
+        return {"encoder": self.graders.cells(family) + gathering + decoding + splitting}
 
     def stock_counts(self, family: Family) -> StockCounts:
-        return StockCounts(sum(grading.chains for grading in self.graders.channels))
+        return StockCounts(sum(grading.chains for grading in self.graders.gradings))
 
     def component(self, memories: Mapping[str, TiledMemory], fabric: Fabric) -> Encoder:
         graders = [
             grading.grader({name: memories[_name(n, name)] for name in grading.memories}, fabric)
-            for n, grading in enumerate(self.graders.channels)
+            for n, grading in enumerate(self.graders.gradings)
         ]
         queue = memories[LEVEL_QUEUE].tiling
         style = fabric.ram_style(queue.style)
         return Encoder(self.shape, graders, AnswerQueue(queue.width, queue.depth, style))
 
 
-def _name(channel: int, table: str) -> str:
-    return f"channel{channel}_{table}"
+def _name(grader: int, table: str) -> str:
+    return f"grader{grader}_{table}"
 
 
-def _named(channels: list[dict[str, Item]]) -> dict[str, Item]:
-    return {_name(n, name): item for n, own in enumerate(channels) for name, item in own.items()}
+def _named(graders: list[dict[str, Item]]) -> dict[str, Item]:
+    return {_name(n, name): item for n, own in enumerate(graders) for name, item in own.items()}

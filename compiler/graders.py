@@ -108,7 +108,7 @@ class Search(Grading):
     no words for them.
     """
 
-    def __init__(self, thresholds: Integers, bits: int, is_thermometer: bool) -> None:
+    def __init__(self, thresholds: Integers, bits: int, is_thermometer: bool = False) -> None:
         super().__init__(thresholds, bits)
         grades, padding = 1 << bits, (1 << self.level_bits) - self.cuts
         complements = np.pad(grades - thresholds, ((0, 0), (0, padding)))

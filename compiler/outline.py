@@ -100,17 +100,19 @@ class Outline:
         )
 
 
-def outline(layers: Sequence[Affine], plan: Plan, graders: Graders | None = None) -> Outline:
-    """Refuses a plan that cannot compute these layers. One with raw inputs has `graders`."""
+def outline(layers: Sequence[Affine], plan: Plan, graders: Sequence[Graders] = ()) -> Outline:
+    """Refuses a plan that cannot compute these layers. For raw inputs it picks among `graders`."""
     setting, runs = plan.setting, list(zip(plan.stages, plan.split(layers), strict=True))
     for number, (stage, run) in enumerate(runs):
         suits = stage.suits(run) and not (number and stage.reads_images)
         stage.require(suits, "one scanner must take a network's convolutions and its next layer")
     settings = [setting._replace(by_words=bool(graders)), *[setting] * (len(runs) - 1)]
     stages = [stage.outline(run, own) for (stage, run), own in zip(runs, settings, strict=True)]
-    encoder = EncoderOutline(graders, stages[0]) if graders else None
     # All keep the pace of the slowest, which makes the timing repeat exactly.
-    pace = max(encoder.cycles if encoder else stages[0].planes, *(stage.cycles for stage in stages))
+    pace, encoder = max(stages[0].planes, *(stage.cycles for stage in stages)), None
+    if graders:
+        encoder = EncoderOutline.before(stages[0], graders, 0 if plan.low_latency else pace)
+        pace = max(pace, encoder.cycles)
     stages = [
         alone if alone.cycles == pace else stage.outline(run, own, pace)
         for alone, (stage, run), own in zip(stages, runs, settings, strict=True)

@@ -162,7 +162,7 @@ class _Chooser:
         """Whether each feature looks as if it were whole numbers."""
         low, high = self.range
         if not self.is_trained:
-            is_scaled_down = abs(self.network.input_scale or 1) < 1
+            is_scaled_down = abs(float(self.network.input_scale or 1)) < 1
             is_wide = is_scaled_down | (high - low >= WIDE_RANGE)
             is_lone = self.first_cut == self.last_cut
             return np.where(is_lone, abs(self.first_cut) >= LOWEST_RAW_CUT, is_wide)

@@ -101,6 +101,14 @@ class RawFeed(Feed):
         return self.features // image.pixels if image else 1
 
     @property
+    def beats(self) -> int:
+        return self.features // self.channels
+
+    @property
+    def beat_bits(self) -> int:
+        return self.channels * self.format.bits
+
+    @property
     def codes_per_feature(self) -> int:
         return self.network.encoder.width // self.features
 

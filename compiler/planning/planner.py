@@ -8,7 +8,7 @@ from itertools import count
 from math import inf, prod
 
 from xnorforge.base.errors import CheckError, InputError
-from xnorforge.compiler.encoder import Graders
+from xnorforge.compiler.encoder import ways_to_grade
 from xnorforge.compiler.estimate import core_cells, link_cells, spare_registers
 from xnorforge.compiler.export.axi import axi_shape
 from xnorforge.compiler.export.stock_cost import converter_cells, stock_estimate
@@ -69,12 +69,14 @@ class _Search:
     def __init__(self, network: Network, target: Target, fill: float) -> None:
         self.network, self.target = network, target
         raw = RawFeed.of(network, target.raw_options) if target.raw_options else None
-        self.graders = Graders(raw) if raw else None
+        self.graders = ways_to_grade(raw) if raw else []
         self.layers = lower(network, target.reloadable)
         self.ports = Ports.of(network, 1, raw or CODES)
         self.device = device = target.device or ANY_DEVICE
         self.goal = target.goal or ("throughput" if target.cycles is None else "area")
-        self.setting = Setting(device, self.goal == "latency", target.reloadable, bool(raw))
+        self.setting = Setting(device, self.goal == "latency", target.reloadable)
+        if raw:
+            self.setting = self.setting._replace(by_words=True, grain=raw.codes_per_feature)
         self.family = self.setting.family
         self.reach = min(1, LARGE_CHIP / device.luts) ** REACH_POWER if target.device else 1
         self.easy_wires = EASY_WIRES * self.reach * device.luts**0.5
@@ -85,7 +87,7 @@ class _Search:
         # No design is faster than its streams.
         width = target.width or self.ports.codes + self.ports.output_width
         beats_in = replace(self.ports, input_width=width).beats
-        self.raw_beats = self.graders.beats if self.graders else 0
+        self.raw_beats = raw.beats if raw else 0
         self.fewest_cycles = max(beats_in, self.raw_beats, -(-self.ports.output_width // width))
 
     def room(self, stages: Sequence[Stage], flow: Flow) -> float:

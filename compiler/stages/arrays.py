@@ -1,12 +1,12 @@
 """What the stages that are built on `hw.array` share: its sizes, and words of weights for it."""
 
 from collections.abc import Iterable, Sequence
-from math import isqrt
+from math import isqrt, lcm
 
 import numpy as np
 
-from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine, Bits
+from xnorforge.compiler.stages.stage import Setting
 from xnorforge.hw.array import Column
 from xnorforge.hw.pairs import surplus
 from xnorforge.model.network import Integers
@@ -36,13 +36,14 @@ def part_sizes(totals: Iterable[int], largest: int, most_parts: int | None = Non
     return sizes
 
 
-def simd_sizes(layers: Sequence[Affine], family: Family) -> list[int]:
+def simd_sizes(layers: Sequence[Affine], setting: Setting) -> list[int]:
     """A beat of whole bytes lets a sample travel as plainly packed bits."""
-    tile_width = family.block_shapes[0][1]
+    tile_width = setting.family.block_shapes[0][1]
     sizes = part_sizes([layers[0].inputs], WIDEST_SIMD)
     sizes |= {tiles * tile_width for tiles in range(1, MOST_TILES + 1)}
     sizes |= part_sizes([layer.inputs for layer in layers[1:]], WIDEST_SIMD, MOST_TILES)
-    return sorted({size + -size % 8 for size in sizes})
+    grains = {8, lcm(2, setting.grain)} if setting.grain > 1 else {8}
+    return sorted({size + -size % grain for size in sizes for grain in grains})
 
 
 def column_for(layers: Sequence[Affine], least_width: int = 2) -> Column:

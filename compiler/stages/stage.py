@@ -24,13 +24,14 @@ class Setting(NamedTuple):
     """What all the stages of a plan have in common. `Plan` explains the fields.
 
     Behind the chip's encoder, a stage gets its beats `by_words`: all planes of one word of inputs,
-    and then those of the next.
+    and then those of the next. They come soonest if a word is a multiple of `grain` inputs.
     """
 
     device: Device
     low_latency: bool = False
     reloadable: bool = False
     by_words: bool = False
+    grain: int = 1
 
     @property
     def family(self) -> Family:

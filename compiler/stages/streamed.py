@@ -44,7 +44,7 @@ class Streamed(Stage):
     @classmethod
     def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
         layer, *others = layers
-        for simd in () if others else arrays.simd_sizes(layers, setting.family):
+        for simd in () if others else arrays.simd_sizes(layers, setting):
             pair_bits = simd // 2 * layer.neurons * len(layer.format.shifts)
             if _gets_whole_planes(layer, simd, setting):
                 yield Candidate(Size(layer.beats(simd), 1, pair_bits, 0), cls(simd=simd))

@@ -27,8 +27,8 @@ SENSOR = compile_network(
 
 
 def with_a_cut_off_by_one(design):
-    first, *rest = design.roms[0]["channel0_cuts2"]
-    return replace(design, roms=(design.roms[0] | {"channel0_cuts2": [first + 1, *rest]},))
+    first, *rest = design.roms[0]["grader0_cuts0"]
+    return replace(design, roms=(design.roms[0] | {"grader0_cuts0": [first + 1, *rest]},))
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_random_encoders_are_exact_in_answers_and_timing(bank):
     for seed, (simulator, image) in enumerate(bank[:-1]):
         found = soak(simulator, image, 300, seed)
         assert (found["mismatches"], found["timing faults"]) == (0, 0), simulator.design
-        kinds.add(type(simulator.design.outline.encoder.graders.channels[0]))
+        kinds.add(type(simulator.design.outline.encoder.graders.gradings[0]))
     assert kinds == {Clamp, LookUp, Search}
 
 

@@ -53,7 +53,7 @@ class EngineCandidates:
         neurons = [layer.neurons for layer in self.layers]
         pes = sorted(part_sizes(neurons, MOST_PE) | set(range(1, min(EVERY_PE, max(neurons)) + 1)))
         _, spram_width = self.family.spram_shape or (0, 0)
-        for simd in simd_sizes(self.layers, self.family):
+        for simd in simd_sizes(self.layers, self.setting):
             for pe in pes:
                 if self.spram and simd * pe > self.setting.device.sprams * spram_width:
                     break
