@@ -16,10 +16,13 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	PYTHONPATH=.typing $(BIN)/lint-imports
 
-# A few tests need IceStorm and openFPGALoader, which pip does not have.
+# A few tests need IceStorm, openFPGALoader and C compilers, which pip does not have.
 programs:
 	command -v icebox_vlog && command -v iceprog && command -v openFPGALoader || \
 	  { $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install -y fpga-icestorm openfpgaloader; }
+	command -v cc && command -v arm-none-eabi-gcc && command -v riscv64-unknown-elf-gcc || \
+	  { $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install -y --no-install-recommends \
+	    gcc libc6-dev gcc-arm-none-eabi gcc-riscv64-unknown-elf; }
 
 bench: .venv/installed-bench
 	$(BIN)/python -m bench $(BENCH)

@@ -1,4 +1,4 @@
-"""What `generate` writes: the Verilog, a testbench, a FuseSoC core, the ROM images and a report."""
+"""What `generate` writes: the Verilog, a testbench, a FuseSoC core, ROM images, C and a report."""
 
 import json
 import logging
@@ -11,12 +11,15 @@ import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.c.cores import core_sources
 from xnorforge.compiler.export.core_folder import REPORT, CoreFolder
-from xnorforge.compiler.export.stock_cost import stock_estimate
+from xnorforge.compiler.export.stock_cost import REGISTER_CELLS, stock_estimate
 from xnorforge.compiler.export.templates import render
 from xnorforge.compiler.export.vectors import TESTBENCH, testbench_vectors
 from xnorforge.compiler.export.verilog import to_verilog
+from xnorforge.compiler.export.wishbone import WishboneCore, register_map
 from xnorforge.compiler.families import ANY_DEVICE, FAMILIES
+from xnorforge.hw.axi.wishbone import WithWishboneClock
 from xnorforge.hw.axi.wrapper import WithAxiClock
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network, ValueHead
@@ -43,12 +46,21 @@ def describe(core: AxiCore) -> dict[str, Any]:
         "latency_cycles": core.latency_cycles,
         "estimate": design.estimate._asdict(),
         "fifo_words": {"input": shape.words_before, "output": shape.answers_after},
+        **_bus(core),
     }
+
+
+def _bus(core: AxiCore) -> dict[str, Any]:
+    if not isinstance(core, WishboneCore):
+        return {"bus": "axis"}
+    facts = {"identity": core.identity, "bus_cycles_per_inference": core.bus_cycles_per_inference}
+    return {"bus": "wishbone", **facts, **register_map()}
 
 
 def core_verilog(core: AxiCore, family: str | None = None) -> str:
     """The core in portable logic or the cells of `family`, under a header on how to use it."""
-    verilog = to_verilog(WithAxiClock(core.component(family)), core.name)
+    with_clock = WithWishboneClock if isinstance(core, WishboneCore) else WithAxiClock
+    verilog = to_verilog(with_clock(core.component(family)), core.name)
     # Yosys knows the keywords of Verilog and SystemVerilog, and escapes them.
     if f"module {core.name}(" not in verilog:
         raise InputError(f"the name {core.name!r} is a Verilog keyword; choose another")
@@ -65,7 +77,7 @@ def _warnings(core: AxiCore, family: str | None) -> list[str]:
 
 
 def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]:
-    """Write the files, and give the report with the whole paths of the Verilog."""
+    """Write the files, and give the report with the whole paths of the Verilog and the C."""
     design, name, folder = core.design, core.name, CoreFolder(path, core.name, force)
     device, image_file = design.outline.device, folder.own("image.hex")
     family = None if device == ANY_DEVICE else device.family
@@ -77,6 +89,7 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
     } | image
     inputs, answers = testbench_vectors(core)
     vectors = {f"{name}_tb_inputs.hex": inputs, f"{name}_tb_answers.hex": answers} | image
+    c_sources = core_sources(core)
     report: dict[str, Any] = describe(core) | {
         "verilog": f"{name}.v",
         "testbench": f"{name}_tb.v",
@@ -84,6 +97,7 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
         "encoding": folder.own("encoding.json"),
         "report": folder.own(REPORT),
         "roms": list(roms),
+        "c_sources": list(c_sources),
     }
     forms: dict[str, str | None] = {"verilog": None}
     if family:
@@ -92,25 +106,28 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
     samples = TESTBENCH.samples(design)
     more = {"samples": samples, "patience": core.patience, "image_file": image_file}
     files = {
-        report["testbench"]: render("testbench.v", report, **more),
+        report["testbench"]: render(f"{report['bus']}_testbench.v", report, **more),
         report["fusesoc"]: render("fusesoc.core", report, vectors=vectors, family=family),
         **{file: _hex(words) for file, words in (roms | vectors).items()},
         report["encoding"]: json.dumps(_encoding(design.network), default=_plain) + "\n",
+        **c_sources,
     }
     folder.require_writable([*files, *(report[key] for key in forms)])
     files |= {report[key]: core_verilog(core, form) for key, form in forms.items()}
     folder.write(files, report)
-    return report | {key: str(path / report[key]) for key in forms}
+    paths: dict[str, Any] = {key: str(path / report[key]) for key in forms}
+    return report | paths | {"c_sources": [str(path / file) for file in c_sources]}
 
 
 def _board_size(core: AxiCore) -> dict[str, int]:
     device = core.design.outline.device
     cells, brams, _ = stock_estimate(core.design.outline, core.shape)
+    cells += REGISTER_CELLS * isinstance(core, WishboneCore)
     if cells > device.luts or brams > device.brams:
         log.warning(
             f"With its wrapper the core takes about {cells:,} cells and {brams} block RAMs, more "
-            f"than the {device.name} has. Give the same width to compile_model, which then leaves "
-            "room for the wrapper."
+            f"than the {device.name} has. Give the same width and bus to compile_model, which then "
+            "leaves room for the wrapper."
         )
     return {"board_cells": cells, "board_brams": brams}
 

@@ -8,6 +8,9 @@ from xnorforge.compiler.memories import in_blocks
 from xnorforge.compiler.outline import Outline
 from xnorforge.hw.axi.wrapper import AxiShape
 
+#: What Wishbone's registers add to the streams' wrapper, in either family.
+REGISTER_CELLS = 70
+
 
 def stock_estimate(outline: Outline, wrapper: AxiShape) -> Estimate:
     family = outline.family

@@ -1,1 +1,1 @@
-"""The core behind AXI4-Stream ports, for other people's designs."""
+"""The core behind AXI4-Stream ports or Wishbone registers, for other people's designs."""

@@ -144,22 +144,32 @@ class AxiWrapper(wiring.Component):
         return m
 
 
-class WithAxiClock(wiring.Component):
-    """A wrapper as a top module: its clock is `aclk`, and its reset is `aresetn`, active low."""
+class WithClockPins(wiring.Component):
+    """A wrapper as a top module, with a bus's names for its `clock` and its `reset`."""
+
+    clock: str
+    reset: str
+    #: The level at which the reset acts.
+    resetting: int
 
     def __init__(self, wrapper: wiring.Component) -> None:
         self.wrapper = wrapper
-        super().__init__({"aclk": In(1), "aresetn": In(1), **wrapper.signature.members})
+        super().__init__({self.clock: In(1), self.reset: In(1), **wrapper.signature.members})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.domains.sync = ClockDomain()
         m.submodules.axi = self.wrapper
-        m.d.comb += ClockSignal().eq(self.aclk), ResetSignal().eq(~self.aresetn)
+        clock, reset = getattr(self, self.clock), getattr(self, self.reset)
+        m.d.comb += ClockSignal().eq(clock), ResetSignal().eq(reset if self.resetting else ~reset)
         for name, member in self.wrapper.signature.members.items():
             outer, inner = getattr(self, name), getattr(self.wrapper, name)
             m.d.comb += inner.eq(outer) if member.flow == In else outer.eq(inner)
         return m
+
+
+class WithAxiClock(WithClockPins):
+    clock, reset, resetting = "aclk", "aresetn", 0
 
 
 def _low_bits(m: Module, source: Any, width: int) -> Any:

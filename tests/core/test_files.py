@@ -109,13 +109,13 @@ def test_the_header_gives_the_ports_timing_and_hash(generated):
     assert f"{report['latency_cycles']:<15}from a lone sample" in header
 
 
-def test_class_names_go_to_json_and_never_into_verilog(tmp_path):
+def test_class_names_go_to_json_and_c_and_never_into_verilog(tmp_path):
     names = ("*/ `define planted", "a\nplanted", "{{ planted }}", "é", "e")
     cuts = np.array([[np.inf]] + [[0.5]] * 39)
     network = replace(NETWORK, head=replace(NETWORK.head, names=names), encoder=CutEncoder(cuts))
     generate(compile_model(network, cycles=100), tmp_path)
     holders = [path.name for path in tmp_path.iterdir() if "planted" in path.read_text()]
-    assert holders == ["encoding.json"]
+    assert set(holders) == {"encoding.json", "xnorforge_core_model.h", "xnorforge_core_model.c"}
     encoding = json.loads((tmp_path / "encoding.json").read_text(), parse_constant=pytest.fail)
     assert tuple(encoding["head"]["names"]) == names
     assert encoding["encoder"]["cuts"][1] == [0.5]

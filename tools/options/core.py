@@ -1,7 +1,10 @@
-"""The options that shape the AXI4-Stream core, for `generate` and `verify` alike."""
+"""The options that shape the core, for `generate` and `verify` alike."""
 
 import argparse
+from typing import get_args
 
+from xnorforge.base.errors import InputError
+from xnorforge.compiler.buses import DEFAULT_BUS, Bus, behind_bus, make_core
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
 from xnorforge.compiler.planning.planner import choose_plan
@@ -14,9 +17,15 @@ def add_core_options(parser: argparse.ArgumentParser) -> None:
     """All that `load_core` reads."""
     add_model_options(parser)
     add_target_options(parser)
-    group = parser.add_argument_group("AXI4-Stream core")
+    group = parser.add_argument_group("core")
     group.add_argument(
         "--name", default=DEFAULT_NAME, help="of the module and its files (default: %(default)s)"
+    )
+    group.add_argument(
+        "--bus",
+        choices=get_args(Bus),
+        default=DEFAULT_BUS,
+        help="AXI4-Stream ports, or Wishbone registers with an interrupt (default: %(default)s)",
     )
     group.add_argument(
         "--width",
@@ -29,6 +38,9 @@ def add_core_options(parser: argparse.ArgumentParser) -> None:
 
 def load_core(args: argparse.Namespace, stock: bool = True) -> AxiCore:
     """The core for the model, target and core options. See `Target` for `stock`."""
+    if not stock and args.bus != DEFAULT_BUS:
+        raise InputError("--netlist simulates a board's core, which has no --bus")
     target = make_target(args.board, **read_aims(args), stock=stock, width=args.width)
     network = load_network(args)
-    return AxiCore(compile_network(network, choose_plan(network, target)), args.name, args.width)
+    plan = choose_plan(network, behind_bus(target, network, args.bus))
+    return make_core(compile_network(network, plan), args.name, args.width, args.bus)

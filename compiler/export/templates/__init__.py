@@ -1,4 +1,4 @@
-"""The text around a generated core: its header, its testbench and its FuseSoC file."""
+"""The text around a generated core: its header, its testbench, its FuseSoC file and its C."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,5 +14,5 @@ _TEMPLATES = Environment(
 
 
 def render(template: str, report: Mapping[str, Any], **more: object) -> str:
-    """The module's name is the only text of the user's in `report`, and it is an identifier."""
+    """Nothing is escaped here. The module's name is an identifier, and C gets literals."""
     return _TEMPLATES.get_template(f"{template}.j2").render(report, name=report["top"], **more)

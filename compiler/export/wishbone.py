@@ -1,0 +1,70 @@
+"""A design as a Wishbone core: the AXI4-Stream core at 32 bits, behind registers."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from xnorforge.base.errors import InputError
+from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.ports import Ports
+from xnorforge.hw.axi.wishbone import (
+    ACCESS_CLOCKS,
+    WORD_BITS,
+    Control,
+    Register,
+    Status,
+    WishboneTarget,
+)
+from xnorforge.model.native import fingerprint
+
+
+@dataclass(frozen=True, eq=False)
+class WishboneCore(AxiCore):
+    """Its ports and timing are those of the streams behind the registers."""
+
+    width: int | None = WORD_BITS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if re.fullmatch(r"irq|wb_[a-z]{2,3}_[io]", self.name):
+            raise InputError(f"the name {self.name!r} is kept for a port; choose another")
+        require_word_width(self.width)
+
+    @cached_property
+    def identity(self) -> int:
+        """Tells models apart, and also cores of one model that take different weight images."""
+        design = self.design
+        plan = json.dumps([design.plan.to_dict(), vars(self.ports)], sort_keys=True).encode()
+        whole = fingerprint(design.network) + plan + (design.image or b"")
+        return int.from_bytes(hashlib.sha256(whole).digest()[: WORD_BITS // 8], "little")
+
+    @property
+    def bus_cycles_per_inference(self) -> int:
+        return bus_cycles(self.ports)
+
+    def component(self, family: str | None = None) -> WishboneTarget:
+        return WishboneTarget(super().component(family), self.identity)
+
+
+def bus_cycles(ports: Ports) -> int:
+    """The fewest clocks in which a master can write a sample and read its answer."""
+    return ACCESS_CLOCKS * (ports.beats + -(-ports.output_width // WORD_BITS))
+
+
+def register_map() -> dict[str, dict[str, int]]:
+    """The registers' offsets in bytes, and the masks of their bits, by name."""
+    return {
+        "registers": {each.name: each * WORD_BITS // 8 for each in Register},
+        "status_bits": {name: bit.value for name, bit in Status.__members__.items()},
+        "control_bits": {name: bit.value for name, bit in Control.__members__.items()},
+    }
+
+
+def require_word_width(width: int | None) -> None:
+    if width != WORD_BITS:
+        raise InputError(
+            f"--width is {width}, but --bus wishbone has registers of {WORD_BITS} bits; "
+            "leave out one of the two"
+        )

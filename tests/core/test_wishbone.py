@@ -1,0 +1,91 @@
+"""What `generate --bus wishbone` writes. tests/c/test_wishbone.py drives the registers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from bench.designs import random_codes, random_network
+from bench.images import Conv, image_network, square
+from tests.core.test_files import DESIGNS
+from tests.programs import icarus, simulators
+from tests.stock.netlists import TOP, run_testbench
+from xnorforge import save
+from xnorforge.base.programs import ProgramError, run
+from xnorforge.compiler.export.files import write_core
+from xnorforge.compiler.export.wishbone import WishboneCore
+from xnorforge.model.windows import Image
+from xnorforge.sim import registers
+from xnorforge.tools.cli import main
+
+NETWORK = random_network((70, 12, 5))
+
+
+@pytest.mark.parametrize("case", ["random 1", "random 2", "spram", "scanner 1"])
+def test_lint_is_silent_and_the_testbench_passes(case, tmp_path):
+    write_core(WishboneCore(DESIGNS[case], "net"), tmp_path)
+    lint = ["verilator", "--lint-only", "--timing", "net_tb.v", "net.v"]
+    assert "%" not in run(lint, tmp_path, simulators())
+    assert "PASS: 32 samples" in icarus(tmp_path, "net_tb.v", "net.v")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "complaint"),
+    [
+        ("assign wb_ack_o =", "assign wb_ack_o = 0 &", "hangs the bus"),
+        ("assign irq =", "assign irq = 0 &", "with the interrupt at 0"),
+        ("(wb_adr_i)", "(wb_adr_i ^ 3'd1)", "register 0 is"),
+    ],
+)
+def test_the_testbench_fails_when_it_should(right, wrong, complaint, tmp_path):
+    write_core(WishboneCore(DESIGNS["spram"], "net"), tmp_path)
+    (tmp_path / "net.v").write_text((tmp_path / "net.v").read_text().replace(right, wrong))
+    with pytest.raises(ProgramError, match=complaint):
+        icarus(tmp_path, "net_tb.v", "net.v")
+
+
+def test_the_familys_file_is_right(tmp_path):
+    report = write_core(WishboneCore(DESIGNS["spram"], TOP), tmp_path)
+    assert "PASS: 32 samples" in run_testbench(tmp_path, report["board_verilog"], "ice40")[0]
+
+
+def test_the_check_of_the_registers_catches_a_wrong_answer(monkeypatch):
+    design = DESIGNS["spram"]
+    core, codes = WishboneCore(design), random_codes(design.network, 100)
+    assert registers.check_registers(core, codes) == []
+    monkeypatch.setattr(registers, "evaluate", lambda network, codes: 0)
+    assert "wrong through the registers" in registers.check_registers(core, codes)[0]
+
+
+def test_the_command_reports_the_bus_and_the_c(tmp_path, capsys):
+    save(NETWORK, tmp_path / "model.npz")
+    options = ["--board", "icebreaker", "--goal", "area", "-o", str(tmp_path / "out"), "--json"]
+    assert main(["generate", str(tmp_path / "model.npz"), "--bus", "wishbone", *options]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["bus"], report["bus_cycles_per_inference"]) == ("wishbone", 8)
+    assert f"Reads 0x{report['identity']:08X}" in Path(report["verilog"]).read_text()
+    assert sorted(map(Path, report["c_sources"])) == sorted(tmp_path.glob("out/*.[ch]"))
+
+
+@pytest.mark.parametrize(
+    ("network", "options", "status", "complaint"),
+    [
+        (NETWORK, "generate --cycles 50 --width 16", 2, "--width is 16, but --bus wishbone"),
+        (NETWORK, "generate --cycles 7", 1, "takes 8 clocks to carry"),
+        (NETWORK, "generate --cycles 50 --name irq", 2, "kept for a port"),
+        (NETWORK, "verify --board icebreaker --netlist", 2, "has no --bus"),
+        (
+            image_network(Image(3, 3, 5), [Conv(2, square(2))], 3, bits=8),
+            "generate --cycles 900",
+            2,
+            "a pixel has 40 bits",
+        ),
+    ],
+)
+def test_what_makes_no_sense_is_refused(network, options, status, complaint, tmp_path, capsys):
+    save(network, tmp_path / "model.npz")
+    verb, *rest = options.split()
+    rest += ["-o", str(tmp_path / "out")] if verb == "generate" else []
+    assert main([verb, str(tmp_path / "model.npz"), "--bus", "wishbone", *rest]) == status
+    assert complaint in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
