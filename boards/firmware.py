@@ -28,7 +28,7 @@ def c_sources(build: Build) -> dict[str, str]:
     """The encoder, the decoding of answers, and a driver if the link has one, by file name."""
     deployment = build.deployment
     packing = Packing.of_link(deployment.ports, deployment.layout)
-    sources = model_sources(deployment.network, packing, NAME)
+    sources = model_sources(deployment.network, deployment.feed, packing, NAME)
     if build.transport not in LATE_SECONDS:
         return sources
     constants = {"transport": build.transport, "baud": build.baud, "layout": deployment.layout}

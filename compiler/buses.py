@@ -11,7 +11,9 @@ from xnorforge.compiler.export.wishbone import WishboneCore, bus_cycles, require
 from xnorforge.compiler.planning.target import Surcharge, Target
 from xnorforge.compiler.ports import PixelPorts, Ports
 from xnorforge.hw.axi.wishbone import WORD_BITS
+from xnorforge.model.feed import CODES
 from xnorforge.model.network import Network
+from xnorforge.model.raw_feed import RawFeed
 
 Bus = Literal["axis", "wishbone"]
 DEFAULT_BUS: Bus = "axis"
@@ -29,7 +31,8 @@ def behind_bus(target: Target, network: Network, bus: Bus) -> Target:
     if _is_streams(bus):
         return target
     require_word_width(target.width or WORD_BITS)
-    ports = Ports.of(network, WORD_BITS)
+    feed = RawFeed.of(network, target.raw_options) if target.raw_options else CODES
+    ports = Ports.of(network, WORD_BITS, feed)
     _require_pixel_in_word(ports)
     clocks = bus_cycles(ports)
     if target.cycles and target.cycles < clocks:

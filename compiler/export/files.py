@@ -21,6 +21,7 @@ from xnorforge.compiler.export.wishbone import WishboneCore, register_map
 from xnorforge.compiler.families import ANY_DEVICE, FAMILIES
 from xnorforge.hw.axi.wishbone import WithWishboneClock
 from xnorforge.hw.axi.wrapper import WithAxiClock
+from xnorforge.model.description import describe_raw_inputs
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network, ValueHead
 
@@ -66,7 +67,8 @@ def core_verilog(core: AxiCore, family: str | None = None) -> str:
         raise InputError(f"the name {core.name!r} is a Verilog keyword; choose another")
     more = {"family": family, "batch": core.design.batch, "warnings": _warnings(core, family)}
     pixels = {"image": core.design.network.image, "pixel_bytes": core.ports.word_width // 8}
-    return render("header.v", describe(core), **more, **pixels) + verilog
+    raw = describe_raw_inputs(core.design.feed)
+    return render("header.v", describe(core), **more, **pixels, raw=raw) + verilog
 
 
 def _warnings(core: AxiCore, family: str | None) -> list[str]:
@@ -105,11 +107,12 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
         forms["board_verilog"] = family
     samples = TESTBENCH.samples(design)
     more = {"samples": samples, "patience": core.patience, "image_file": image_file}
+    encoding = _encoding(design.network) | design.feed.to_dict()
     files = {
         report["testbench"]: render(f"{report['bus']}_testbench.v", report, **more),
         report["fusesoc"]: render("fusesoc.core", report, vectors=vectors, family=family),
         **{file: _hex(words) for file, words in (roms | vectors).items()},
-        report["encoding"]: json.dumps(_encoding(design.network), default=_plain) + "\n",
+        report["encoding"]: json.dumps(encoding, default=_plain) + "\n",
         **c_sources,
     }
     folder.require_writable([*files, *(report[key] for key in forms)])

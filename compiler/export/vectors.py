@@ -18,13 +18,13 @@ DRAWN_CODES = 1 << 19
 
 def testbench_vectors(core: AxiCore) -> tuple[list[int], list[int]]:
     """The beats in and the beats out, each with TLAST above its data."""
-    ports, shape = core.ports, core.shape
-    codes = varied_codes(core.design.network, TESTBENCH.samples(core.design))
-    inputs = ([int.from_bytes(beat, "little") for beat in sample] for sample in ports.pack(codes))
+    design, ports, shape = core.design, core.ports, core.shape
+    fed = design.feed.examples(varied_codes(design.network, TESTBENCH.samples(design)))
+    inputs = ([int.from_bytes(beat, "little") for beat in sample] for sample in ports.pack(fed))
     width = shape.gears_out.sink
     answers = (
         [word >> beat * width & (1 << width) - 1 for beat in range(shape.answer_beats)]
-        for word in _answer_words(ports, evaluate(core.design.network, codes).tolist())
+        for word in _answer_words(ports, design.evaluate(fed).tolist())
     )
     return _with_tlast(inputs, ports.input_width), _with_tlast(answers, width)
 

@@ -21,6 +21,7 @@ from xnorforge.compiler.export.c.packing import Packing
 from xnorforge.compiler.export.c.sources import model_sources
 from xnorforge.compiler.ports import Ports
 from xnorforge.model import example, golden
+from xnorforge.model.feed import CODES
 from xnorforge.model.inputs import Column
 from xnorforge.model.network import CutEncoder
 
@@ -30,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:overflow")
 def plain_sources(network):
     """With each plane in one beat of 64 bits."""
     packing = Packing(Ports.of(network, 64), 8, 64, 64, answer_bytes=8)
-    return model_sources(network, packing, "net")
+    return model_sources(network, CODES, packing, "net")
 
 
 def disagreements(network):
@@ -99,14 +100,14 @@ def test_samples_and_answers_have_the_bytes_of_a_core_and_of_a_link(case):
     design, codes = compile_model(network, cycles=400), encode(network, data)
     for width in (None, 16, 40):
         core = AxiCore(design, width=width)
-        model = Model(model_sources(network, Packing.of_core(core), "net"), network)
+        model = Model(model_sources(network, CODES, Packing.of_core(core), "net"), network)
         assert model.encode(data)[1].tobytes() == core.ports.pack(codes).tobytes()
         answers = random.integers(0, 256, (50, model.answer_bytes), np.uint8)
         wanted = golden.decode(network, core.ports.unpack(answers))
         np.testing.assert_array_equal(model.decode(answers), wanted)
 
     ports, layout = design.ports, Deployment.of(design).layout
-    model = Model(model_sources(network, Packing.of_link(ports, layout), "net"), network)
+    model = Model(model_sources(network, CODES, Packing.of_link(ports, layout), "net"), network)
     # The two fill the bits that the board ignores in different ways.
     ignored = 8 * Packing.of_link(ports, layout).plane_bytes - ports.plane_bits
     ours, theirs = (

@@ -53,7 +53,7 @@ def test_the_check_of_the_registers_catches_a_wrong_answer(monkeypatch):
     design = DESIGNS["spram"]
     core, codes = WishboneCore(design), random_codes(design.network, 100)
     assert registers.check_registers(core, codes) == []
-    monkeypatch.setattr(registers, "evaluate", lambda network, codes: 0)
+    monkeypatch.setattr(type(design), "evaluate", lambda design, codes: 0)
     assert "wrong through the registers" in registers.check_registers(core, codes)[0]
 
 

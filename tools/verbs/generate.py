@@ -3,6 +3,7 @@
 import argparse
 
 from xnorforge.compiler.export.files import write_core
+from xnorforge.model.description import describe_raw_inputs
 from xnorforge.tools.options.core import add_core_options, load_core
 from xnorforge.tools.options.output import add_folder_options
 from xnorforge.tools.verbs import Outcome
@@ -35,10 +36,12 @@ def run(args: argparse.Namespace) -> Outcome:
     lines = [SUMMARY.format(design=core.design, **report)]
     if args.bus == "wishbone":
         lines.append(FOR_WISHBONE.format(**report))
+    if raw := describe_raw_inputs(core.design.feed):
+        lines.append("raw       " + "\n  ".join(raw))
     lines.append((FOR_A_BOARD if args.board else FOR_ANY_CHIP).format(**report, family=family))
     if (
-        args.bus == "axis"
-        and args.width
+        args.width
+        and args.bus == "axis"
         and core.cycles_per_inference == core.shape.clocks > core.design.ports.beats
     ):
         lines.append("The streams set the rate. A larger --width, or none, may be faster.")

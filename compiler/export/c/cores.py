@@ -14,4 +14,4 @@ def core_sources(core: AxiCore) -> dict[str, str]:
         driver = driver_sources("wishbone", name, design.image, **constants)
     else:
         driver = driver_sources("axis", name, design.image)
-    return model_sources(design.network, Packing.of_core(core), name) | driver
+    return model_sources(design.network, design.feed, Packing.of_core(core), name) | driver

@@ -2,18 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+
 from xnorforge.compiler.export.c.edges import keys, rules_of
 from xnorforge.compiler.export.c.packing import Packing
 from xnorforge.compiler.export.c.text import identifiers, literal, unsigned_type
 from xnorforge.compiler.export.templates import render
-from xnorforge.model.encoding import WHOLE, sample_shape
+from xnorforge.model.encoding import WHOLE, raster_order, sample_shape
+from xnorforge.model.feed import Feed
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import BitsHead, ClassHead, Network, ValueHead
+from xnorforge.model.raw_feed import RawFeed
 
 ANSWERS = {BitsHead: "bits", ClassHead: "class", ValueHead: "values"}
 
 
-def model_sources(network: Network, packing: Packing, name: str) -> dict[str, str]:
+def model_sources(network: Network, feed: Feed, packing: Packing, name: str) -> dict[str, str]:
     """The encoder and the decoding of answers, by file name."""
     rules = rules_of(network)
     facts = _common(name) | {
@@ -29,6 +33,7 @@ def model_sources(network: Network, packing: Packing, name: str) -> dict[str, st
         "keys": keys(rules.rows),
         "row_type": unsigned_type(len(rules.rows) - 1),
         "whole": WHOLE,
+        **(_raw_inputs(feed) if isinstance(feed, RawFeed) else {"raw": None}),
     }
     return {f"{name}_{file}": render(file, facts) for file in ("model.h", "model.c")}
 
@@ -44,6 +49,20 @@ def driver_sources(kind: str, name: str, image: bytes | None, **constants: Any) 
 
 def _common(name: str) -> dict[str, Any]:
     return {"top": name, "NAME": name.upper()}
+
+
+def _raw_inputs(feed: RawFeed) -> dict[str, Any]:
+    """Where each level is one grade above the last, a sum does for the table of thresholds."""
+    thresholds, levels = feed.thresholds, np.arange(1, feed.cuts + 1)
+    inside = (thresholds > 0) & (thresholds < feed.grades)
+    base = int((thresholds - levels)[inside].max(initial=-feed.cuts))
+    is_line = (thresholds == (base + levels).clip(0, feed.grades)).all()
+    return {
+        "raw": feed,
+        "formulas": [feed.format.formula(n) for n in raster_order(feed.network).argsort()],
+        "grade_of_level_0": base if is_line else None,
+        "grade_type": unsigned_type(feed.grades),
+    }
 
 
 def _feature_names(network: Network) -> list[str]:
