@@ -1,37 +1,38 @@
 """The C with which a microcontroller drives a build. docs/c.md describes it."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from xnorforge.boards.host.frames import RATE_MARGIN, WAIT
+from xnorforge.boards.host.frames import RATE_MARGIN, RESTART, WAIT
 from xnorforge.boards.host.pacing import MOST_BEATS_PER_BYTE, Pace
 from xnorforge.boards.host.payloads import sample_bytes
-from xnorforge.boards.host.session import WINDOW_SECONDS
-from xnorforge.boards.manifest import Build
-from xnorforge.boards.transports import TRANSPORTS
 from xnorforge.compiler.export.c.packing import Packing
 from xnorforge.compiler.export.c.sources import driver_sources, model_sources
 from xnorforge.hw.link import format as protocol
 from xnorforge.hw.link.signature import advance
 
+if TYPE_CHECKING:  # the build folder's code calls this module
+    from xnorforge.boards.manifest import Build
+
 NAME = "xnorforge"
 #: All that `c_sources` may write.
 C_FILES = tuple(f"{NAME}_{part}.{kind}" for part in ("model", "driver") for kind in "hc")
-#: The transports that have a driver, and how long their replies may lie in a host's buffers.
-LATE_SECONDS = {"uart": WINDOW_SECONDS, "spi": 0.0}
+#: The transports that have a driver, and how long their replies may lie in a USB bridge.
+LATE_SECONDS = {"uart": 0.05, "spi": 0.0}
 LEAST_PATIENCE = 64  # waits
 #: Each frame ends with an empty core, so it is at least this many times as long as that takes.
 FRAME_PER_DRAIN = 16
 
 
-def c_sources(build: Build) -> dict[str, str]:
+def c_sources(build: "Build") -> dict[str, str]:
     """The encoder, the decoding of answers, and a driver if the link has one, by file name."""
     deployment = build.deployment
     packing = Packing.of_link(deployment.ports, deployment.layout)
     sources = model_sources(deployment.network, deployment.feed, packing, NAME)
-    if build.transport not in LATE_SECONDS:
+    link = build.transport.name
+    if link not in LATE_SECONDS:
         return sources
-    constants = {"transport": build.transport, "baud": build.baud, "layout": deployment.layout}
+    constants: dict[str, Any] = {"transport": link, "baud": build.baud, "layout": deployment.layout}
     constants |= _protocol() | _times(build)
     return sources | driver_sources("link", NAME, deployment.image, **constants)
 
@@ -42,18 +43,21 @@ def _protocol() -> dict[str, Any]:
         "escape": protocol.ESCAPE,
         "literal": protocol.LITERAL,
         "command": protocol.COMMAND,
+        "filler": protocol.FILLER,
+        "restart": RESTART,
         "modes": {name: mode.value for name, mode in protocol.Mode.__members__.items()},
         "flags": protocol.Status,
         "nibble_crcs": [advance(nibble, protocol.CRC32, 4) for nibble in range(16)],
     }
 
 
-def _times(build: Build) -> dict[str, Any]:
+def _times(build: "Build") -> dict[str, Any]:
     """In waits, at the build's own rate. At a lower one they only last longer."""
-    rate = TRANSPORTS[build.transport].bytes_per_second(build.baud)
+    rate = build.transport.bytes_per_second(build.baud)
     pace = Pace(build.deployment, build.clock_hz / rate, has_flow_control=False)
     layout, size = pace.layout, sample_bytes(build.deployment.ports)
     sharing = size if pace.is_even else 1
+    late_bytes = LATE_SECONDS[build.transport.name] * rate
     queued = (build.deployment.batch + 2) * layout.answer_bytes * pace.clocks_per_byte
     drain = pace.waits(pace.drain_clocks + queued)
     frame_bytes = max(pace.frame_bytes, FRAME_PER_DRAIN * len(WAIT) * drain)
@@ -62,7 +66,7 @@ def _times(build: Build) -> dict[str, Any]:
         "gap": math.ceil(pace.waits_per_sample / sharing * (1 << 16)),
         "drain_waits": drain,
         "report_waits": math.ceil((layout.report_bytes + 1) * RATE_MARGIN / len(WAIT)),
-        "patience": LEAST_PATIENCE + math.ceil(LATE_SECONDS[build.transport] * rate / len(WAIT)),
+        "patience": LEAST_PATIENCE + math.ceil(late_bytes / len(WAIT)),
         "most_slack": pace.waits(MOST_BEATS_PER_BYTE * pace.drain_clocks / sharing),
         "frame_samples": math.ceil(frame_bytes / (size + len(WAIT) * pace.waits_per_sample)),
     }

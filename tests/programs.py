@@ -10,6 +10,7 @@ from xnorforge.sim import toolchain
 
 ICARUS = toolchain.Package("iverilog", "13_0", "Icarus Verilog", "Put iverilog on PATH")
 YOSYS = toolchain.Package("yosys", "0.69", "Yosys's ABC (400 MB)", "Leave out tests/formal")
+# The generated C must pass these.
 C_FLAGS = ("-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror")
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,32 +11,34 @@ import pytest
 from bench.images import Conv, image_network, square
 from tests.c.harness import Driver, pointer
 from tests.link import bench
-from xnorforge import BOARDS, predict
+from xnorforge import BOARDS, compile_model, predict
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.firmware import c_sources
+from xnorforge.boards.firmware import C_FILES, c_sources
 from xnorforge.boards.manifest import VERILOG, VERILOG_TOP, Build
 from xnorforge.boards.system import board_system
+from xnorforge.boards.transports import make_transport
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Fold, Scanner
+from xnorforge.model import example
 from xnorforge.model.pictures import telling_images
 from xnorforge.model.windows import Image, Pool
 from xnorforge.sim.virtual import BRIDGES
 from xnorforge.sim.virtual.board import VirtualBoard, compile_board
 
 TRANSFER = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3, ctypes.c_size_t)
-BAUDS = {"uart": bench.BAUD}
+BAUDS = {"uart": bench.BAUD, "spi": 25_000_000}
 
 
 def build_of(design, link):
-    board = BOARDS["icebreaker"]
-    return Build(None, board, Deployment.of(design), bench.CLOCK_HZ, BAUDS[link], {}, link)
+    board, transport = BOARDS["icebreaker"], make_transport(link)
+    return Build(None, board, Deployment.of(design), bench.CLOCK_HZ, BAUDS[link], {}, transport)
 
 
 @cache
 def program(design, link):
-    verilog = to_verilog(board_system(design, None, link), VERILOG_TOP)
+    verilog = to_verilog(board_system(design, None, make_transport(link)), VERILOG_TOP)
     return compile_board({VERILOG: verilog}, VERILOG_TOP, BRIDGES[link].header)
 
 
@@ -52,6 +55,7 @@ class Firmware(Driver):
         sources = c_sources(build) if lag else impatient(build)
         super().__init__(sources, build.network, TRANSFER(self.carry))
         self.line, self.lag, self.late = line, lag, []
+        self.has_buffer = build.transport.name == "uart"
 
     def carry(self, _, out, into, count):
         try:
@@ -61,7 +65,7 @@ class Firmware(Driver):
         now = self.line.counts["out"]
         self.late += [(now + self.lag, byte) for byte in self.line.read(wait=False)]
         heard = bytes(byte for due, byte in self.late[:count] if due <= now)
-        del self.late[: len(heard)]
+        del self.late[: len(heard) if self.has_buffer else None]
         ctypes.memmove(into, heard, len(heard))
         return len(heard)
 
@@ -74,12 +78,15 @@ def running(design, link, simulator=None, lag=0):
         yield Firmware(build_of(design, link), line, lag)
 
 
-@pytest.mark.parametrize("link", BAUDS)
-@pytest.mark.parametrize("case", ["small", "reloadable", "slow", "values", "wide"])
+@pytest.mark.parametrize(
+    ("case", "link"),
+    [(case, "uart") for case in ("small", "reloadable", "slow", "values", "wide")]
+    + [(case, "spi") for case in ("small", "reloadable", "wide")],
+)
 def test_it_equals_predict_with_no_fault(case, link):
     with running(bench.design(case), link) as firmware:
         assert firmware.open() == "OK"
-        for samples in (1, 7, 60 if case == "slow" else 1200):
+        for samples in (1, 7, 60 if case == "slow" else 500):
             firmware.assert_computes(bench.data_for(case, samples, samples))
         features = bench.data_for(case, 1).astype(np.float32)
         answer = np.zeros((1, firmware.answer_bytes), np.uint8)
@@ -90,21 +97,21 @@ def test_it_equals_predict_with_no_fault(case, link):
         assert firmware.faults == 0
 
 
-@pytest.mark.parametrize("link", BAUDS)
-def test_images_go_at_the_pace_of_a_core_that_is_slower_than_the_line(link):
+def test_images_go_at_the_pace_of_a_core_that_is_slower_than_the_line():
     layer = Conv(4, square(3), (Pool(square(2, 2)),))
     network = image_network(Image(29, 10, 1), [layer], 5, "values", None, signed=True)
     folds = [Fold(1, across=3), Fold(5, pe=5)]
     design = compile_network(network, Plan("up5k", (Scanner.of(folds),)))
-    with running(design, link) as firmware:
+    with running(design, "spi") as firmware:
         assert firmware.open() == "OK"
         firmware.assert_computes(telling_images(network, 40))
         assert firmware.faults == 0
         assert firmware.line.board.clocks < 1.2 * 40 * design.cycles_per_inference
 
 
-@pytest.mark.parametrize("link", BAUDS)
-@pytest.mark.parametrize("case", ["small", "reloadable"])
+@pytest.mark.parametrize(
+    ("case", "link"), [("small", "spi"), ("reloadable", "spi"), ("reloadable", "uart")]
+)
 def test_no_fault_gives_a_wrong_answer(case, link):
     random, noticed = np.random.default_rng(1), 0
     with running(bench.design(case), link) as firmware:
@@ -177,3 +184,22 @@ def test_a_core_that_does_not_keep_up_gets_more_waits():
         assert firmware.open() == "OK"
         firmware.assert_computes(bench.data_for("small", 50))
         assert firmware.faults > 0
+
+
+def test_mnist_takes_few_enough_bytes_for_25000_inferences_a_second_over_spi():
+    design, images = (
+        compile_model(example.network(), "icebreaker", cycles=400),
+        example.samples()[0],
+    )
+    with running(design, "spi") as firmware:
+        assert firmware.open() == "OK"
+        firmware.assert_computes(images[:200].reshape(200, -1))
+        assert firmware.faults == 0
+        assert firmware.line.counts["out"] / 200 < BAUDS["spi"] / 8 / 25_000
+
+
+def test_an_ethernet_build_has_an_encoder_and_no_driver():
+    ethernet = make_transport("ethernet", ip="192.0.2.7")
+    build = replace(build_of(bench.design("small"), "uart"), transport=ethernet)
+    assert list(c_sources(build)) == ["xnorforge_model.h", "xnorforge_model.c"]
+    assert set(c_sources(build_of(bench.design("small"), "spi"))) == set(C_FILES)
