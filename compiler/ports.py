@@ -99,11 +99,17 @@ class Ports:
     def pack(self, codes: Codes) -> Bytes:
         """Beats as little-endian bytes, shaped (samples, beats, bytes in a beat)."""
         bits = np.zeros((len(codes), self.planes, self.beats_per_plane * self.input_width), bool)
-        bits[:, :, : self.padded_bits] = self._planes(codes.astype(np.int32) - self.lowest)
+        bits[:, :, : self.padded_bits] = self.bits_of(codes)
         beats = bits.reshape(len(codes), self.beats, self.input_width)
         return np.packbits(beats, axis=-1, bitorder="little")
 
+    def bits_of(self, codes: Codes) -> Bits:
+        """Shaped (samples, planes, `padded_bits`)."""
+        return self._planes(codes.astype(np.int32) - self.lowest if self.lowest else codes)
+
     def _planes(self, levels: Codes) -> Bits:
+        if self.planes == 1:
+            return levels[:, None].astype(bool)
         return np.stack([levels & 1 << place > 0 for place in reversed(range(self.planes))], axis=1)
 
     def codes_in(self, beats: Bytes) -> Codes:
@@ -153,8 +159,11 @@ class PixelPorts(Ports):
         return self.pixel_bits + -self.pixel_bits % 8
 
     def _planes(self, levels: Codes) -> Bits:
-        bits = np.stack([levels & 1 << place > 0 for place in range(self.code_bits)], axis=2)
-        pixels = bits.reshape(-1, self.pixel_bits)
+        narrow = levels.astype(np.min_scalar_type((1 << self.code_bits) - 1).newbyteorder("<"), "C")
+        bits = np.unpackbits(narrow.view(np.uint8), bitorder="little").view(bool)
+        pixels = bits.reshape(levels.size, 8 * narrow.itemsize)[:, : self.code_bits].reshape(
+            -1, self.pixel_bits
+        )
         padded = np.pad(pixels, ((0, 0), (0, self._pitch - self.pixel_bits)))
         return padded.reshape(len(levels), 1, self.padded_bits)
 

@@ -22,7 +22,7 @@ from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.fitting import Fitted, Fitting
 from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.boards.flow.search import Limits
-from xnorforge.boards.flow.shell import pin_constraints, shell_rtlil
+from xnorforge.boards.flow.shell import pin_constraints, top_sources
 from xnorforge.boards.flow.synthesis import synthesize
 from xnorforge.boards.flow.toolchain import versions
 from xnorforge.boards.host.payloads import link_rate
@@ -186,11 +186,8 @@ def _implement(
 ) -> Fitted:
     log.info("Synthesising for %s: %d cycles an inference", board.name, design.cycles_per_inference)
     transport = options.transport
-    top = shell_rtlil(board_system(design, board.chip.family, transport), board, transport)
-    library = transport.library(board)
-    netlist = synthesize(
-        {"top.il": top} | ({"library.v": library} if library else {}), board.device
-    )
+    system = board_system(design, board.chip.family, transport)
+    netlist = synthesize(top_sources(system, board, transport), board.device)
     clock_for = partial(fastest_clock, board, design.outline, margin=options.margin)
     pins = pin_constraints(board, transport)
     clocks = transport.pin_clocks(max(transport.allowed_bauds(board, options.baud)))

@@ -20,6 +20,15 @@ from xnorforge.hw.link.link import Link
 RESET_BITS = 12
 
 
+def top_sources(system: Link, board: Board, transport: Transport) -> dict[str, str]:
+    """All that synthesis reads."""
+    sources = {
+        "top.il": shell_rtlil(system, board, transport),
+        "library.v": transport.library(board),
+    }
+    return {name: text for name, text in sources.items() if text}
+
+
 def shell_rtlil(system: Link, board: Board, transport: Transport = DEFAULT_TRANSPORT) -> str:
     """The module `top`, with the pins of the system's transport."""
     m = Module()

@@ -23,17 +23,17 @@ def link_rate(ports: Ports, bytes_per_second: float) -> float:
 
 def pack_samples(codes: Codes, ports: Ports, layout: Layout) -> Bytes:
     """One row of bytes a sample. The board shifts each beat in from its highest bit down."""
-    width, beats, lengths = ports.input_width, ports.beats_per_plane, layout.beat_lengths
-    places = np.concatenate([n * width + np.arange(size)[::-1] for n, size in enumerate(lengths)])
-    # The bits that round a plane up to whole bytes are ignored, so they repeat its last one.
-    places = places.clip(max=ports.plane_bits - 1)
-
-    rows = np.empty((len(codes), sample_bytes(ports)), np.uint8)
+    width, last = ports.input_width, layout.beat_lengths[-1]
+    early, size = (ports.beats_per_plane - 1) * width, whole_bytes(ports.plane_bits)
+    rows = np.empty((len(codes), ports.planes, size), np.uint8)
+    # Turning every beat round is slow. So the beats change places, and then the whole is turned.
     for block in pieces(len(codes), ports.beats * width, BLOCK_BITS):
-        bits = np.unpackbits(ports.pack(codes[block]), axis=-1, count=width, bitorder="little")
-        planes = bits.reshape(-1, beats * width).take(places, axis=1)
-        rows[block] = np.packbits(planes, bitorder="little").reshape(-1, rows.shape[1])
-    return rows
+        planes = np.ascontiguousarray(ports.bits_of(codes[block])).reshape(-1, ports.plane_bits)
+        turned = np.zeros((len(planes), 8 * size), bool)
+        turned[:, : ports.plane_bits - early] = planes[:, early:]
+        turned[:, last:].view(f"V{width}")[:] = planes[:, :early].view(f"V{width}")[:, ::-1]
+        rows[block] = np.packbits(turned).reshape(-1, ports.planes, size)[..., ::-1]
+    return rows.reshape(len(codes), sample_bytes(ports))
 
 
 def unpack_answers(data: bytes, ports: Ports, layout: Layout) -> Integers:

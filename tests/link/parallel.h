@@ -1,4 +1,4 @@
-// The far end of the transport `Parallel` of bench/link.py. See sim/virtual/board.cpp.
+// The far end of the transport `Parallel` of parallel.py. See sim/virtual/board.cpp.
 //
 // Arguments: the bits in a symbol; the fewest clocks between bytes; the percentage of clocks in
 // which a request pauses, and in which a reply is refused; and 1 if a request cannot wait.

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 
 from bench.designs import random_codes, random_network
-from bench.link import Parallel
+from tests.link.parallel import Parallel
 from xnorforge.boards.host.frames import WAIT, command, escape
 from xnorforge.boards.host.payloads import pack_samples
 from xnorforge.compiler.ports import Ports

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.link import Parallel
 from tests.link import bench
 from tests.link.bench import assert_computes
+from tests.link.parallel import Parallel
 from xnorforge.boards.deployment import layout_of
 from xnorforge.boards.flow.gates.check import LINES
 from xnorforge.boards.host.accelerator import Accelerator
