@@ -109,7 +109,7 @@ class Ports:
 
     def _planes(self, levels: Codes) -> Bits:
         if self.planes == 1:
-            return levels[:, None].astype(bool)
+            return levels[:, None].astype(np.uint8, copy=False).view(bool)
         return np.stack([levels & 1 << place > 0 for place in reversed(range(self.planes))], axis=1)
 
     def codes_in(self, beats: Bytes) -> Codes:

@@ -3,6 +3,7 @@
 import errno
 import select
 import socket
+import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -32,9 +33,9 @@ class DatagramLine(Line):
 
     bytes_per_second = WIRE_BYTES_PER_SECOND * PAYLOAD_SHARE
     buffer_bytes = MAILBOX_BYTES
-    # What is in flight must fit in a socket's buffer, which Linux makes about 90 datagrams long.
-    window_seconds = 0.0005
-    write_bytes = shortest_frame_bytes = 20 * DATAGRAM_BYTES
+    window_seconds = 0.001
+    # A write, and the replies to it, fit in half of the buffer that Linux gives a socket.
+    write_bytes, shortest_frame_bytes = 42 * DATAGRAM_BYTES, 40 * DATAGRAM_BYTES
 
     def write(self, data: bytes) -> None:
         for start in range(0, len(data), DATAGRAM_BYTES):
@@ -63,9 +64,11 @@ class UdpLine(DatagramLine):
         try:
             self._socket.send(datagram)
         except OSError as error:
-            # Where Linux waits for room, other systems drop the datagram and say so.
             if error.errno != errno.ENOBUFS:
                 raise
+            # Where Linux waits for room, other systems drop the datagram and say so.
+            time.sleep(self.window_seconds)
+            self._socket.send(datagram)
 
     def read(self, wait: bool) -> bytes:
         heard, seconds = list[bytes](), self.patience * wait

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
+from functools import cached_property
 
 VERSION = 1
 
@@ -86,7 +87,7 @@ class Layout:
     def answer_bytes(self) -> int:
         return whole_bytes(1 + self.output_width)
 
-    @property
+    @cached_property
     def report_fields(self) -> dict[str, slice]:
         """The bytes that each field of a report takes."""
         sizes = {
