@@ -6,13 +6,12 @@ from typing import TypeVar
 
 from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
-from xnorforge.compiler.graders import Grading, Search, choose_gradings
+from xnorforge.compiler.graders import Grading, Search, choose_gradings, counter_cells
 from xnorforge.compiler.memories import Memory
 from xnorforge.compiler.stages.stage import Roms, StageOutline
 from xnorforge.hw.encoder import Encoder, EncoderShape, GradingShape
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
-from xnorforge.hw.pipeline import address_width
 from xnorforge.hw.queue import CREDIT_LATENCY, AnswerQueue
 from xnorforge.model.raw_feed import RawFeed
 
@@ -20,9 +19,7 @@ LEVEL_QUEUE = "level_queue"
 # With more comparators than this for one thermometer, a search is smaller.
 MOST_COMPARATORS = 8
 # The counters of its queue, and its flags.
-CONTROL_CELLS = 36
-# For each bit of a counter, with its share of the flag at the end.
-COUNTER_BIT_CELLS = 1.5
+CONTROL_CELLS = 30
 
 Item = TypeVar("Item")
 
@@ -62,7 +59,7 @@ class Graders:
         shape = self.shape
         grades = shape.channels * shape.bits * family.register_cells
         skid = shape.graders * shape.level_bits * (1 + family.register_cells)
-        own = CONTROL_CELLS + COUNTER_BIT_CELLS * address_width(shape.rounds) + grades + skid
+        own = CONTROL_CELLS + counter_cells(shape.rounds) + grades + skid
         return own + sum(grading.cells(family) for grading in self.gradings)
 
 
@@ -106,10 +103,12 @@ class EncoderOutline:
         shape, grading = self.shape, self.graders.shape
         held = shape.per_word * grading.part_bits
         short = grading.parts % shape.per_word * grading.part_bits
-        counted = address_width(shape.per_word) + bool(short) * address_width(grading.parts)
-        gathering = held * family.register_cells + short + COUNTER_BIT_CELLS * counted
+        counters = counter_cells(shape.per_word) + bool(short) * counter_cells(grading.parts)
+        gathering = held * family.register_cells + short + counters
         decoding = grading.part_bits * grading.is_thermometer
-        splitting = (held + shape.planes) * (shape.planes > 1)
+        splitting = (held + shape.planes + counter_cells(shape.words * shape.planes)) * (
+            shape.planes > 1
+        )
         return {"encoder": self.graders.cells(family) + gathering + decoding + splitting}
 
     def stock_counts(self, family: Family) -> StockCounts:

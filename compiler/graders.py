@@ -20,6 +20,11 @@ from xnorforge.model.network import Integers
 FEWEST_LOOKED_UP_BITS, MOST_LOOKED_UP_GRADES = 3, 1024
 
 
+def counter_cells(period: int) -> float:
+    """With its flag for the last count."""
+    return 2 * address_width(period) + (period > 1)
+
+
 class Grading(ABC):
     """For grades of `bits` bits, which take the rows of `thresholds` in turn."""
 
@@ -123,8 +128,12 @@ class Search(Grading):
 
     @cached_property
     def roms(self) -> Roms:
-        tables = enumerate(self.tables)
-        return {f"cuts{step}": table.ravel().tolist() for step, table in tables if table.size > 1}
+        """A table whose words are all alike keeps one, and so takes no block RAM."""
+        return {
+            f"cuts{step}": table.ravel()[: table.size if np.ptp(table) else 1].tolist()
+            for step, table in enumerate(self.tables)
+            if table.size > 1
+        }
 
     @property
     def chains(self) -> int:
@@ -134,7 +143,7 @@ class Search(Grading):
         bits, comparing, reads = self.bits, comparison_clocks(self.bits), len(self.roms)
         waiting = (self.latency - comparing) * (bits + 1 + self.level_bits / 2)
         operands = reads * bits * (1 + (comparing - 1) / 2) + bits * (comparing - 1) / 2
-        counters = reads * (1.5 * address_width(self.rows) + 2) * (self.rows > 1)
+        counters = reads * counter_cells(self.rows)
         adders = self.level_bits * (bits + 2 * comparing)
         return adders + counters + (waiting + operands) * family.register_cells
 

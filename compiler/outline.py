@@ -106,7 +106,8 @@ def outline(layers: Sequence[Affine], plan: Plan, graders: Sequence[Graders] = (
     for number, (stage, run) in enumerate(runs):
         suits = stage.suits(run) and not (number and stage.reads_images)
         stage.require(suits, "one scanner must take a network's convolutions and its next layer")
-    settings = [setting._replace(by_words=bool(graders)), *[setting] * (len(runs) - 1)]
+    first = setting._replace(raw_beats=graders[0].feed.beats) if graders else setting
+    settings = [first, *[setting] * (len(runs) - 1)]
     stages = [stage.outline(run, own) for (stage, run), own in zip(runs, settings, strict=True)]
     # All keep the pace of the slowest, which makes the timing repeat exactly.
     pace, encoder = max(stages[0].planes, *(stage.cycles for stage in stages)), None

@@ -30,7 +30,7 @@ STOCK_FACTORS = {
     "convolvers": 0.96,
     "windows": 1.04,
     "stations": 1.37,
-    "encoder": 1.0,
+    "encoder": 1.2,
     "memories": 1.17,
     "chain ends": 1.76,
     "merged copies": 0.67,

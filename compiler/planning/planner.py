@@ -76,7 +76,7 @@ class _Search:
         self.goal = target.goal or ("throughput" if target.cycles is None else "area")
         self.setting = Setting(device, self.goal == "latency", target.reloadable)
         if raw:
-            self.setting = self.setting._replace(by_words=True, grain=raw.codes_per_feature)
+            self.setting = self.setting._replace(raw_beats=raw.beats, grain=raw.codes_per_feature)
         self.family = self.setting.family
         self.reach = min(1, LARGE_CHIP / device.luts) ** REACH_POWER if target.device else 1
         self.easy_wires = EASY_WIRES * self.reach * device.luts**0.5
@@ -86,9 +86,8 @@ class _Search:
         self.most_brams = brams - target.link.brams
         # No design is faster than its streams.
         width = target.width or self.ports.codes + self.ports.output_width
-        beats_in = replace(self.ports, input_width=width).beats
-        self.raw_beats = raw.beats if raw else 0
-        self.fewest_cycles = max(beats_in, self.raw_beats, -(-self.ports.output_width // width))
+        beats_in = raw.beats if raw else replace(self.ports, input_width=width).beats
+        self.fewest_cycles = max(beats_in, -(-self.ports.output_width // width))
 
     def room(self, stages: Sequence[Stage], flow: Flow) -> float:
         """The cells that can be routed."""
@@ -111,7 +110,7 @@ class _Search:
         blocks = size.brams * (CELLS_PER_BLOCK if self.target.device is None else 1)
         measures = {
             "cycles": max(size.cycles, self.fewest_cycles),
-            "latency": max(size.latency, self.raw_beats),
+            "latency": max(size.latency, self.setting.raw_beats),
             "cells": size.luts,
             "area": size.luts + blocks,
             "crowding": max(map(self.crowding, stages)),
@@ -196,15 +195,15 @@ class _Search:
         """Why nothing fits."""
         device, target = self.device, self.target
         if target.cycles is not None:
-            if target.cycles < self.raw_beats:
+            if target.cycles < (beats := self.setting.raw_beats):
                 return (
-                    f"with --raw-inputs a sample takes {self.raw_beats} clocks to come in, more "
+                    f"with --raw-inputs a sample takes {beats} clocks to come in, more "
                     f"than --cycles {target.cycles}; raise --cycles, or leave out --raw-inputs"
                 )
             unhurried = replace(target, cycles=None, goal="throughput")
             if fastest := _Search(self.network, unhurried, 1.0).best():
                 size, share = self.measure(fastest)
-                if target.width and size.cycles == self.fewest_cycles:
+                if target.width and size.cycles == self.fewest_cycles > beats:
                     return (
                         f"streams of {target.width} bits take {size.cycles} clocks an inference, "
                         f"more than --cycles {target.cycles}; raise --width or --cycles"

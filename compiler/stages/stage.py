@@ -23,15 +23,20 @@ Roms = dict[str, list[int]]
 class Setting(NamedTuple):
     """What all the stages of a plan have in common. `Plan` explains the fields.
 
-    Behind the chip's encoder, a stage gets its beats `by_words`: all planes of one word of inputs,
-    and then those of the next. They come soonest if a word is a multiple of `grain` inputs.
+    The stage behind the chip's encoder waits for a sample's `raw_beats`. It gets its own beats
+    soonest if a word is a multiple of `grain` inputs.
     """
 
     device: Device
     low_latency: bool = False
     reloadable: bool = False
-    by_words: bool = False
+    raw_beats: int = 0
     grain: int = 1
+
+    @property
+    def by_words(self) -> bool:
+        """Whether all planes of one word of inputs come before those of the next."""
+        return self.raw_beats > 0
 
     @property
     def family(self) -> Family:

@@ -107,9 +107,9 @@ class EngineCandidates:
         blocks = way.blocks + lanes * self.lane_blocks(simd)
         if lanes > 1 and (cells > device.luts or blocks > device.brams):
             return None
-        return Size(
-            max(way.steps / lanes, beats + 1), beats + way.steps + way.head.parts, cells, blocks
-        )
+        arrival = max(beats, self.setting.raw_beats)
+        latency = arrival + way.steps + way.head.parts
+        return Size(max(way.steps / lanes, arrival + 1), latency, cells, blocks)
 
     def _lane_blocks(self, simd: int) -> int:
         return in_blocks(self.family, simd, 2 * self.layers[0].beats(simd)).tiles
