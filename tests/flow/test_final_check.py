@@ -117,7 +117,7 @@ def lut_that_feeds_itself(function):
     circuit = Circuit({"cells": {}})
     other, own = circuit.new_net(), circuit.new_net()
     circuit.gate(function, other, own, output=own)
-    return Simulation(circuit).run([other], np.array([[0], [1]], np.uint8), own).tolist()
+    return Simulation(circuit).run([other], np.array([[0], [1]], np.uint8), [own])[:, 0].tolist()
 
 
 def test_a_loop_counts_only_through_a_pin_that_the_lut_heeds():
