@@ -1,4 +1,4 @@
-"""TFC behind each link: built with default settings, and then timed on the virtual board's pins."""
+"""TFC behind the fast links: built with one seed, and then timed on the virtual board's pins."""
 
 import tempfile
 from collections.abc import Iterator
@@ -21,7 +21,6 @@ from xnorforge.tools.workflow import build
 
 #: A board, the options of its link, and as many images as are quick to simulate.
 CASES: tuple[tuple[str, dict[str, Any], int], ...] = (
-    ("icebreaker", {"link": "uart"}, 1000),
     ("icebreaker", {"link": "spi"}, 1000),
     ("colorlight-5a-75b", {"link": "ethernet", "ip": UNUSED_IP}, 10_000),
 )
@@ -36,7 +35,7 @@ def link_rate_rows() -> Iterator[dict[str, Any]]:
     network, images = tfc_and_images()
     for board, link, count in CASES:
         with tempfile.TemporaryDirectory() as folder:
-            yield measure(build(network, board, Path(folder), **link), images[:count])
+            yield measure(build(network, board, Path(folder), seeds=1, **link), images[:count])
 
 
 def measure(made: Build, images: Array) -> dict[str, Any]:

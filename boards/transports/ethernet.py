@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 
-from xnorforge.base.errors import CheckError, InputError
+from xnorforge.base.errors import CheckError, InputError, ToolError
 from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.board import Board, BoardPin
 from xnorforge.boards.catalog.families import CATALOG_FAMILIES
@@ -44,9 +44,14 @@ class Ethernet(Transport):
         return transport.Ethernet(self.address, fabric)
 
     def library(self, board: Board) -> str:
-        return mac.mac_verilog(
-            self._phy_of(board), board.rgmii_rx_delay_ns, board.rgmii_tx_delay_ns
-        )
+        try:
+            from xnorforge.hw.link.ethernet.liteeth import mac_verilog
+        except ImportError as error:
+            raise ToolError(
+                f"an Ethernet link needs LiteEth, and {error.name} is not installed; "
+                "in xnorforge's folder, run `pip install '.[ethernet]'`"
+            ) from error
+        return mac_verilog(self._phy_of(board), board.rgmii_rx_delay_ns, board.rgmii_tx_delay_ns)
 
     def surcharge(self, board: Board) -> Surcharge:
         return Surcharge(CELLS, transport.MAILBOXES)

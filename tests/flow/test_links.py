@@ -2,6 +2,8 @@
 
 import copy
 import json
+import re
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -20,6 +22,7 @@ from xnorforge.compiler.estimate import link_cells
 from xnorforge.model import native
 
 IP = "192.0.2.7"
+DELAY = re.compile(r"DEL_VALUE\s*\(\d+'d(\d+)\)")
 
 
 def release_nothing(cell):
@@ -69,10 +72,14 @@ def test_a_build_meets_both_clocks_and_is_checked(link, network, tmp_path, monke
         replace(fittings[0], pin_clocks_mhz={pin: 1000})._search("own")
 
 
-def test_each_boards_ethernet_has_pins_of_its_own():
+def test_each_boards_ethernet_has_its_pins_and_delays():
     link = Ethernet(IP)
     boards = [board for board in BOARDS.values() if link.suits(board)]
     assert len(boards) == 7
+    delays = {board.name: Counter(DELAY.findall(link.library(board))) for board in boards}
+    # In steps of 25 ps: five inputs, five outputs, and the clock that goes out.
+    assert delays["colorlight-i5"] == {"80": 5, "0": 6}
+    assert delays["ecpix5-85f"] == {"0": 10, "80": 1}
     assert all('"rx_clk"' in pin_constraints(board, link) for board in boards)
 
 

@@ -27,7 +27,6 @@ from xnorforge.boards.host.payloads import sample_bytes
 from xnorforge.boards.manifest import read_build, write_build
 from xnorforge.boards.transports import ethernet, make_transport
 from xnorforge.boards.transports.ethernet import GIGABIT, SLOWEST_CLOCK_HZ, Ethernet
-from xnorforge.hw.link.ethernet.mac import mac_verilog
 from xnorforge.hw.link.format import Mode
 from xnorforge.model import golden
 from xnorforge.sim.virtual.ethernet import LOOPBACK
@@ -284,7 +283,7 @@ def test_other_refusals(monkeypatch):
         LINK.allowed_bauds(BOARD, 115_200)
     with pytest.raises(CheckError, match="Ethernet needs 128"):
         LINK.choose_baud(125e6, [GIGABIT])
-    mac_verilog.cache_clear()
+    monkeypatch.delitem(sys.modules, "xnorforge.hw.link.ethernet.liteeth", raising=False)
     monkeypatch.setitem(sys.modules, "migen", None)
     with pytest.raises(ToolError, match=r"pip install '\.\[ethernet\]'"):
         Ethernet(LINK.ip).library(BOARD)

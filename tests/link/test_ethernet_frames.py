@@ -1,6 +1,7 @@
 """The frames on the RGMII pins, made and judged by scapy."""
 
 import zlib
+from ipaddress import IPv4Address
 
 import numpy as np
 import pytest
@@ -67,6 +68,15 @@ def test_pings_of_any_size_from_any_host(board):
 def test_a_pings_checksum_carries_round(board, number):
     [reply] = replies_to(board, sent(to_board() / ICMP(id=number)))
     assert checksum(reply[8 + 34 : 8 + 42]) == 0
+
+
+def test_an_ip_checksum_carries_round_twice(board):
+    """For one of these hosts, the first carry brings the sum to exactly 0x10000."""
+    for last in range(-2, 3):
+        low = from_board(host="203.0.0.0") / ICMP(type=0)
+        host = str(IPv4Address("203.0.0.0") + Ether(bytes(low))[IP].chksum + last)
+        echo = from_board(host=host) / ICMP(type=0)
+        assert replies_to(board, sent(to_board(src=host) / ICMP())) == [sent(echo)]
 
 
 def test_a_datagram_is_answered_to_its_sender_alone(board):

@@ -60,6 +60,7 @@ def test_samples_fill_the_wire():
     with running("quick") as (board, wires):
         bench.assert_computes(board, samples)
         assert samples * sample_bytes(board.deployment.ports) > 0.96 * wires.counts["out"]
+        assert board.faults == 0
 
 
 def test_faults_are_recovered_from():
