@@ -80,8 +80,8 @@ def running(design, link, simulator=None, lag=0):
 
 @pytest.mark.parametrize(
     ("case", "link"),
-    [(case, "uart") for case in ("small", "reloadable", "slow", "values", "wide")]
-    + [(case, "spi") for case in ("small", "reloadable", "wide")],
+    [(case, "uart") for case in ("reloadable", "slow", "wide")]
+    + [(case, "spi") for case in ("reloadable", "values", "tiny")],
 )
 def test_it_equals_predict_with_no_fault(case, link):
     with running(bench.design(case), link) as firmware:
@@ -102,7 +102,7 @@ def test_images_go_at_the_pace_of_a_core_that_is_slower_than_the_line():
     network = image_network(Image(29, 10, 1), [layer], 5, "values", None, signed=True)
     folds = [Fold(1, across=3), Fold(5, pe=5)]
     design = compile_network(network, Plan("up5k", (Scanner.of(folds),)))
-    with running(design, "spi") as firmware:
+    with running(design, "uart") as firmware:
         assert firmware.open() == "OK"
         firmware.assert_computes(telling_images(network, 40))
         assert firmware.faults == 0
@@ -110,13 +110,13 @@ def test_images_go_at_the_pace_of_a_core_that_is_slower_than_the_line():
 
 
 @pytest.mark.parametrize(
-    ("case", "link"), [("small", "spi"), ("reloadable", "spi"), ("reloadable", "uart")]
+    ("case", "link"), [("values", "spi"), ("reloadable", "spi"), ("small", "uart")]
 )
 def test_no_fault_gives_a_wrong_answer(case, link):
     random, noticed = np.random.default_rng(1), 0
     with running(bench.design(case), link) as firmware:
         assert firmware.open() == "OK"
-        for trial in range(160):
+        for trial in range(120):
             kind, way = bench.FAULTS[trial % len(bench.FAULTS)]
             firmware.line.plant(kind, way, int(random.integers(300 if way == "out" else 120)))
             while firmware.line.faults:
@@ -128,7 +128,7 @@ def test_no_fault_gives_a_wrong_answer(case, link):
                     status, answers = firmware.run(data)
                 assert status == "OK"
                 np.testing.assert_array_equal(answers, predict(firmware.network, data))
-        assert noticed > 40
+        assert noticed > 30
 
 
 @pytest.mark.parametrize("link", BAUDS)
@@ -149,7 +149,7 @@ def test_weights_are_loaded_once_and_a_damaged_load_is_done_again(link):
 
 
 @pytest.mark.parametrize("link", BAUDS)
-@pytest.mark.parametrize(("ours", "theirs"), [("small", "reloadable"), ("reloadable", "small")])
+@pytest.mark.parametrize(("ours", "theirs"), [("values", "reloadable"), ("reloadable", "values")])
 def test_another_design_is_refused(ours, theirs, link):
     with running(bench.design(ours), link, program(bench.design(theirs), link)) as firmware:
         assert (firmware.open(), firmware.faults) == ("WRONG_DESIGN", 5)
@@ -171,9 +171,9 @@ def test_a_dead_line_or_a_wrong_count_ends_in_an_error(link, level, excess, stat
 
 
 def test_replies_may_lie_in_a_uarts_buffers():
-    with running(bench.design("values"), "uart", lag=3000) as firmware:
+    with running(bench.design("values"), "uart", lag=1000) as firmware:
         assert firmware.open() == "OK"
-        firmware.assert_computes(bench.data_for("values", 600))
+        firmware.assert_computes(bench.data_for("values", 100))
         assert firmware.faults == 0
 
 

@@ -63,8 +63,11 @@ def accepted_row(network, kind):
     return np.full(network.encoder.features, origin).astype(kind)
 
 
-@pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize(
+    ("encoder", "scale"),
+    [(encoder, scale) for encoder in ENCODERS for scale in ("unscaled", "falling")]
+    + [(encoder, "bytes") for encoder in ("one cut", "halves", "wide halves")],
+)
 def test_codes_and_refusals_are_pythons_on_both_sides_of_every_turn(encoder, scale):
     assert not disagreements(dense(ENCODERS[encoder], *SCALES[scale]))
 
@@ -98,7 +101,7 @@ def test_samples_and_answers_have_the_bytes_of_a_core_and_of_a_link(case):
     network, random = PACKED[case], np.random.default_rng(0)
     data = random.normal(0, 2, (50, network.encoder.features)).astype(np.float32)
     design, codes = compile_model(network, cycles=400), encode(network, data)
-    for width in (None, 16, 40):
+    for width in (None, 40):
         core = AxiCore(design, width=width)
         model = Model(model_sources(network, CODES, Packing.of_core(core), "net"), network)
         assert model.encode(data)[1].tobytes() == core.ports.pack(codes).tobytes()

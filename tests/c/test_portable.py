@@ -21,6 +21,7 @@ NETWORKS = {
     "zeros": dense(ENCODERS["zeros"], head="bits"),
     "exact": dense(ENCODERS["exact"]),
     "wide exact": dense(ENCODERS["wide exact"], *SCALES["falling"]),
+    "raw": dense(ENCODERS["thermometer"]),
     "image": image(True, 3),
 }
 KINDS = {
@@ -31,8 +32,8 @@ KINDS = {
 
 
 def sources_of(case, kind):
-    design = compile_model(NETWORKS[case], cycles=2000, reloadable=case in ("exact", "image"))
-    return KINDS[kind](design)
+    options = {"reloadable": case in ("exact", "image"), "raw_inputs": case == "raw"}
+    return KINDS[kind](compile_model(NETWORKS[case], cycles=2000, **options))
 
 
 def undefined_symbols(folder, files, *flags):
@@ -40,13 +41,19 @@ def undefined_symbols(folder, files, *flags):
     return run(["arm-none-eabi-nm", "--undefined-only", "-j", "all.o"], folder).split()
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("case", NETWORKS)
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [
+        *(("thermometer", kind) for kind in ("spi", "wishbone")),
+        *(("exact", kind) for kind in KINDS),
+        *((case, "axis") for case in ("zeros", "wide exact", "image", "raw")),
+    ],
+)
 def test_it_needs_nothing_but_the_compilers_doubles_and_those_only_for_arithmetic(
     case, kind, tmp_path
 ):
     files = harness.write(sources_of(case, kind), tmp_path)
-    for level in ("-O0", "-Os", "-O3")[: 3 if case in ("thermometer", "image") else 2]:
+    for level in ("-O0", "-Os", "-O3"):
         needed = undefined_symbols(tmp_path, files, level)
         assert all(map(DOUBLES.fullmatch, needed)), (level, needed)
         assert bool(needed) == (case in ("wide exact", "image"))

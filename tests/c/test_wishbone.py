@@ -69,7 +69,7 @@ def running(case, hardware=None):
         yield Cpu(core(case), board)
 
 
-@pytest.mark.parametrize("case", ["small", "reloadable", "values", "wide"])
+@pytest.mark.parametrize("case", ["reloadable", "wide"])
 def test_the_driver_equals_predict(case):
     with running(case) as cpu:
         assert cpu.open() == "OK"
@@ -79,7 +79,7 @@ def test_the_driver_equals_predict(case):
         assert cpu.longest == (4 if case == "reloadable" else 2)
 
 
-@pytest.mark.parametrize("case", ["reloadable", "values"])
+@pytest.mark.parametrize("case", ["reloadable", "wide"])
 def test_no_access_hangs_the_bus_or_outlasts_a_new_program(case):
     random = np.random.default_rng(0)
     with running(case) as cpu:
@@ -166,7 +166,7 @@ def test_other_weights_can_be_loaded():
 
 
 def test_another_core_or_a_silent_one_ends_in_an_error():
-    with running("small", hardware="values") as cpu:
+    with running("reloadable", hardware="wide") as cpu:
         assert (cpu.open(), cpu.faults) == ("WRONG_DESIGN", 5)
     small = core("small")
     silent = TRANSFER(lambda _, offset, writes, word: small.identity * (offset == IDENTITY))

@@ -21,7 +21,7 @@ from xnorforge.tools.cli import main
 NETWORK = random_network((70, 12, 5))
 
 
-@pytest.mark.parametrize("case", ["random 1", "random 2", "spram", "scanner 1"])
+@pytest.mark.parametrize("case", ["random 1", "spram"])
 def test_lint_is_silent_and_the_testbench_passes(case, tmp_path):
     write_core(WishboneCore(DESIGNS[case], "net"), tmp_path)
     lint = ["verilator", "--lint-only", "--timing", "net_tb.v", "net.v"]

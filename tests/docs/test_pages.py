@@ -1,7 +1,8 @@
 """The README and the tutorials, run as a reader would run them.
 
 A page's `sh` and `python` blocks run in order, in a folder that starts with a small model and its
-data. A block under `<!-- not run: REASON -->` is only parsed.
+data. A block under `<!-- not run: REASON -->` is only parsed. A `c` block that begins with a
+comment on its file's name is saved under that name.
 """
 
 import ast
@@ -31,12 +32,15 @@ RUN = [
     "tutorial-cnn.md",
     "tutorial-csv.md",
     "core.md",
+    "c.md",
+    "wishbone.md",
     "ci.md",
     "python.md",
     "importers.md",
     "architecture.md",
 ]
 BLOCK = re.compile(r"^(<!-- not run: .+? -->\n)?```(\w+)\n(.*?)^```$", re.M | re.S)
+C_FILE = re.compile(r"/\* (\w+\.c)\b")
 
 
 def commands(block):
@@ -55,6 +59,8 @@ def run_page(text):
             for command in commands(block):
                 run_command(command)
                 count += 1
+        elif language == "c" and (file := C_FILE.match(block)):
+            Path(file[1]).write_text(block)
     return count
 
 

@@ -39,10 +39,7 @@ def run(args: argparse.Namespace) -> Outcome:
     if raw := describe_raw_inputs(core.design.feed):
         lines.append("raw       " + "\n  ".join(raw))
     lines.append((FOR_A_BOARD if args.board else FOR_ANY_CHIP).format(**report, family=family))
-    if (
-        args.width
-        and args.bus == "axis"
-        and core.cycles_per_inference == core.shape.clocks > core.design.ports.beats
-    ):
+    is_held_back = core.cycles_per_inference == core.shape.clocks > core.design.ports.beats
+    if is_held_back and args.width and args.bus == "axis":
         lines.append("The streams set the rate. A larger --width, or none, may be faster.")
     return Outcome(report, "\n".join(lines))
