@@ -22,8 +22,21 @@ VERILATOR_FLAGS = (
     *("--x-assign", "0", "--x-initial", "0"),
     *("--output-split", "1000000", "--output-split-cfuncs", "300"),
 )
-MAKE = ("make", "-f", f"{PROGRAM}.mk", "OPT_FAST=-Og", "OPT_GLOBAL=-O0")
-RUNTIME_RULES = "runtime: $(VK_GLOBAL_OBJS)\n"
+MAKE = ("make", "-f", f"{PROGRAM}.mk", "-f", "runtime.mk", "OPT_FAST=-Og", "OPT_GLOBAL=-O0")
+# Reading Verilator's header is most of a small design's time, so GCC gets it precompiled. Clang
+# would refuse one from another folder, and a large design's files have one of their own.
+RUNTIME_FILES = {
+    "runtime.h": '#include "verilated.h"\n',
+    "runtime.mk": f"""
+runtime: $(VK_GLOBAL_OBJS)
+ifeq ($(CFG_GCH_IF_CLANG),)
+runtime: runtime.h.gch
+$(VK_USER_OBJS) {PROGRAM}__ALL.o: CPPFLAGS += -include runtime.h
+endif
+runtime.h.gch:
+\t$(CXX) $(OPT_FAST) $(CXXFLAGS) $(CPPFLAGS) -x c++-header runtime.h -o $@
+""",
+}
 
 
 def compile_simulator(sources: Mapping[str, str], top: str, flags: Sequence[str] = ()) -> Path:
@@ -33,12 +46,13 @@ def compile_simulator(sources: Mapping[str, str], top: str, flags: Sequence[str]
     """
     env = environment()
     tools = [str(verilator_version(env)), *VERILATOR_FLAGS, *MAKE, *flags]
+    tools += RUNTIME_FILES.values()
 
     def make(entry: Path) -> None:
         # make refuses a folder with a space in its path, as the cache's may have.
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            for name, text in sources.items():
+            for name, text in {**sources, **RUNTIME_FILES}.items():
                 (folder / name).write_text(text, encoding="utf-8")
             files = [name for name in sources if name.endswith(COMPILED_SUFFIXES)]
             run(["verilator", *VERILATOR_FLAGS, "--top-module", top, *flags, *files], folder, env)
@@ -54,11 +68,14 @@ def _add_runtime(folder: Path, env: Mapping[str, str], tools: Sequence[str]) -> 
     """Verilator's library takes longer to compile than a small design, so designs share it."""
 
     def make(entry: Path) -> None:
-        (folder / "runtime.mk").write_text(RUNTIME_RULES)
-        run([*MAKE, "-f", "runtime.mk", f"-j{os.cpu_count() or 1}", "runtime"], folder, env)
-        for compiled in folder.glob("verilated*.o"):
-            shutil.copy(compiled, entry)
+        run([*MAKE, f"-j{os.cpu_count() or 1}", "runtime"], folder, env)
+        for compiled in (*folder.glob("verilated*.o"), *folder.glob("*.gch")):
+            shutil.move(compiled, entry)
 
     program = str(shutil.which("verilator", path=env["PATH"]))
-    for compiled in cached("verilator-runtime", [program, *tools], make).glob("*.o"):
+    entry = cached("verilator-runtime", [program, *tools], make)
+    # make takes an object that is older than its makefile for outdated, so those are copied.
+    for compiled in entry.glob("*.o"):
         shutil.copy(compiled, folder)
+    for header in entry.glob("*.gch"):
+        (folder / header.name).symlink_to(header)
