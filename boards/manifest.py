@@ -21,6 +21,7 @@ from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.board import Board, board_from_table
 from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.boards.deployment import Deployment
+from xnorforge.boards.firmware import C_FILES, c_sources
 from xnorforge.boards.transports import DEFAULT_TRANSPORT, Transport, make_transport
 from xnorforge.model import native
 from xnorforge.model.network import Network
@@ -62,12 +63,17 @@ class Build:
         """The portable form of `board_system`, as the module `VERILOG_TOP`."""
         return self.folder / VERILOG
 
+    @property
+    def c_sources(self) -> list[Path]:
+        return [self.folder / name for name in c_sources(self)]
+
 
 def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes | str]:
     """The manifest comes last and holds the others' hashes, so a torn folder is never used."""
     image, model = build.deployment.image, build.folder / MODEL
     files: dict[str, bytes | str] = {build.bitstream.name: bitstream, VERILOG: verilog}
     files |= {} if image is None else {IMAGE: image}
+    files |= c_sources(build)
     hashes = {name: contents_hash(contents) for name, contents in files.items()}
     if _holds(model, build.network):
         hashes[MODEL] = file_hash(model)
@@ -89,14 +95,14 @@ def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes
 
 def write_build(build: Build, bitstream: bytes, verilog: str, force: bool = False) -> None:
     folder, files = build.folder, build_files(build, bitstream, verilog)
-    outdated = (folder / name for name in FILES if name != MODEL)
+    outdated = (folder / name for name in (*FILES, *C_FILES) if name != MODEL)
     paths = {folder / name: contents for name, contents in files.items()}
     write_outputs(paths, force, _listed_in(folder), outdated)
 
 
 def require_writable_build(folder: Path, board: Board, network: Network, force: bool) -> None:
     """Better now than after half an hour."""
-    names = [board.chip.bitstream_file, VERILOG, IMAGE, MANIFEST]
+    names = [board.chip.bitstream_file, VERILOG, IMAGE, *C_FILES, MANIFEST]
     is_listed = _listed_in(folder)
     for name in names if _holds(folder / MODEL, network) else [*names, MODEL]:
         require_writable(folder / name, force, is_listed)
@@ -114,7 +120,8 @@ def read_build(folder: Path) -> Build:
         for name in (*hashes, MANIFEST):
             note_input(folder / name)
         for name, digest in hashes.items():
-            if file_hash(folder / name) != digest:
+            # The C is the user's to move or to change.
+            if name not in C_FILES and file_hash(folder / name) != digest:
                 raise _refusal(f"{folder / name} has changed since it was built", folder, manifest)
         del fields["format"], fields["sha256"]
         board = board_from_table(fields.pop("board"), str(path))

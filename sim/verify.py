@@ -1,20 +1,23 @@
 """Holding a design's Verilog against the golden model, and its timing against the plan."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.base.outputs import require_writable
+from xnorforge.compiler.buses import DEFAULT_BUS, Bus, make_core
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
+from xnorforge.compiler.export.wishbone import WishboneCore
 from xnorforge.compiler.families import ANY_DEVICE
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import Integers
 from xnorforge.sim.bulk import Run, run_samples
 from xnorforge.sim.netlist import netlist_sources
+from xnorforge.sim.registers import check_registers
 from xnorforge.sim.simulator import Simulator
 from xnorforge.sim.stimulus import IMAGES, make_codes
 from xnorforge.sim.stress import stress
@@ -28,7 +31,8 @@ BATCHES_TO_TIME = 40
 class Verification:
     """The timing is as simulated, or None if too few answers came.
 
-    `checks` gives what is wrong with the "answers", the "timing" and the "handshakes".
+    `checks` gives what is wrong with the "answers", the "timing", the "handshakes" and a
+    Wishbone core's "registers".
     """
 
     samples: int
@@ -54,6 +58,7 @@ def verify(
     width: int | None = None,
     waveform: Path | None = None,
     force: bool = False,
+    bus: Bus = DEFAULT_BUS,
 ) -> Verification:
     """Simulate the Verilog that `generate` writes, or what synthesis makes of the bare core."""
     if waveform is not None:
@@ -61,11 +66,19 @@ def verify(
     device, traced = design.outline.device, waveform is not None
     if not netlist:
         log.info("Compiling the simulator")
-        return check(Simulator.of(AxiCore(design, name, width), traced), inputs, waveform)
+        core = make_core(design, name, width, bus)
+        inputs = _examples(design) if inputs is None else inputs
+        result = check(Simulator.of(AxiCore(design, name, core.width), traced), inputs, waveform)
+        if not isinstance(core, WishboneCore):
+            return result
+        log.info("Simulating the registers, under the C driver")
+        return replace(result, checks=result.checks | {"registers": check_registers(core, inputs)})
     if device == ANY_DEVICE:
         raise InputError("--netlist synthesises for a chip; give --board too")
-    if (name, width) != (DEFAULT_NAME, None):
-        raise InputError("--netlist simulates a board's core, which has no --name or --width")
+    if (name, width, bus) != (DEFAULT_NAME, None, DEFAULT_BUS):
+        raise InputError(
+            "--netlist simulates a board's core, which has no --name or --width or --bus"
+        )
     log.info("Synthesising for the %s", device.name)
     sources, top = netlist_sources(design, device)
     log.info("Compiling the simulator")
@@ -78,7 +91,7 @@ def check(
     """The waveform is that of the handshake check, which starts with the first wrong sample."""
     design = simulator.design
     if inputs is None:
-        inputs = design.feed.examples(make_codes(design.network, images=IMAGES.samples(design)))
+        inputs = _examples(design)
     if not (samples := len(inputs)):
         raise InputError("the data holds no samples")
     log.info("Simulating %s samples", f"{samples:,}")
@@ -95,6 +108,10 @@ def check(
     rough = stress(simulator, inputs, first, waveform)
     checks = {"answers": wrong, "timing": late, "handshakes": rough}
     return Verification(samples, mismatches, cycles, latency, checks)
+
+
+def _examples(design: Design) -> Codes:
+    return design.feed.examples(make_codes(design.network, images=IMAGES.samples(design)))
 
 
 def compare(answers: Integers, expected: Integers) -> tuple[int, int, list[str]]:

@@ -11,8 +11,9 @@ from xnorforge.boards.flow.options import MARGIN, BuildOptions, Placer, read_mar
 from xnorforge.boards.host import flash as flashing
 from xnorforge.boards.manifest import Build, read_build
 from xnorforge.boards.transports import DEFAULT_TRANSPORT, make_transport
+from xnorforge.compiler.buses import DEFAULT_BUS, Bus, behind_bus, make_core
 from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.export.axi import DEFAULT_NAME, AxiCore
+from xnorforge.compiler.export.axi import DEFAULT_NAME
 from xnorforge.compiler.export.files import write_core
 from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.compiler.planning.target import Goal, Target
@@ -36,16 +37,17 @@ def compile_model(
     raw_bits: int | None = None,
     raw_scale: float | None = None,
     width: int | None = None,
+    bus: Bus = DEFAULT_BUS,
 ) -> Design:
     """The best design to `generate` for a board, for at most `cycles` clocks an inference, or both.
 
-    `width` is the one that you will give to `generate`.
+    `width` and `bus` are those that you will give to `generate`.
     """
     aims = {"cycles": cycles, "goal": goal, "reloadable": reloadable}
     bounds = {"max_cells": max_cells, "max_brams": max_brams}
     raw = {"raw_inputs": raw_inputs, "raw_bits": raw_bits, "raw_scale": raw_scale}
     target = make_target(board, **aims, **bounds, **raw, stock=True, width=width)
-    return compile_network(network, choose_plan(network, target))
+    return compile_network(network, choose_plan(network, behind_bus(target, network, bus)))
 
 
 def generate(
@@ -54,10 +56,11 @@ def generate(
     *,
     name: str = DEFAULT_NAME,
     width: int | None = None,
+    bus: Bus = DEFAULT_BUS,
     force: bool = False,
 ) -> dict[str, Any]:
-    """Write the design as an AXI4-Stream core, with its testbench. Gives the report."""
-    return write_core(AxiCore(design, name, width), Path(folder), force)
+    """Write the design as a core behind `bus`, with its testbench and its C. Gives the report."""
+    return write_core(make_core(design, name, width, bus), Path(folder), force)
 
 
 def verify(
@@ -66,6 +69,7 @@ def verify(
     *,
     name: str = DEFAULT_NAME,
     width: int | None = None,
+    bus: Bus = DEFAULT_BUS,
     netlist: bool = False,
     waveform: str | Path | None = None,
     force: bool = False,
@@ -76,7 +80,7 @@ def verify(
     """
     inputs = None if data is None else design.encode(data)
     vcd = None if waveform is None else Path(waveform)
-    return verifying.verify(design, inputs, netlist, name, width, vcd, force)
+    return verifying.verify(design, inputs, netlist, name, width, vcd, force, bus)
 
 
 def build(

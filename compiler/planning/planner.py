@@ -140,7 +140,9 @@ class _Search:
         ports = replace(self.ports, input_width=design.input_width)
         wrapper = axi_shape(design, ports, target.width)
         stock = stock_estimate(design, wrapper)
-        share = stock.luts / min(self.room(stages, family.stock_flow), self.most_cells)
+        share = (stock.luts + target.link.cells) / min(
+            self.room(stages, family.stock_flow), self.most_cells
+        )
         wrapped = Size(
             max(size.cycles, wrapper.clocks),
             size.latency + wrapper.added_latency,

@@ -13,7 +13,10 @@ Goal = Literal["throughput", "latency", "area"]
 
 
 class Surcharge(NamedTuple):
-    """What a link takes beyond the serial one, which the estimate of a build counts anyway."""
+    """What a link takes beyond the serial one, which the estimate of a build counts anyway.
+
+    For a `stock` design it is what a bus takes beyond the streams.
+    """
 
     cells: int = 0
     brams: int = 0

@@ -10,9 +10,10 @@ from bench.images import Conv, image_network, square
 from tests.core.test_files import DESIGNS
 from tests.programs import icarus, simulators
 from tests.stock.netlists import TOP, run_testbench
-from xnorforge import save
+from xnorforge import InputError, compile_model, generate, save, verify
 from xnorforge.base.programs import ProgramError, run
 from xnorforge.compiler.export.files import write_core
+from xnorforge.compiler.export.stock_cost import REGISTER_CELLS, stock_estimate
 from xnorforge.compiler.export.wishbone import WishboneCore
 from xnorforge.model.windows import Image
 from xnorforge.sim import registers
@@ -52,9 +53,22 @@ def test_the_familys_file_is_right(tmp_path):
 def test_the_check_of_the_registers_catches_a_wrong_answer(monkeypatch):
     design = DESIGNS["spram"]
     core, codes = WishboneCore(design), random_codes(design.network, 100)
-    assert registers.check_registers(core, codes) == []
+    checks = verify(design, codes, bus="wishbone").checks
+    assert checks == {"answers": [], "timing": [], "handshakes": [], "registers": []}
     monkeypatch.setattr(type(design), "evaluate", lambda design, codes: 0)
     assert "wrong through the registers" in registers.check_registers(core, codes)[0]
+
+
+def test_the_planner_leaves_room_for_the_registers(tmp_path):
+    network = random_network((300, 40, 30, 8))
+    for cells in (900, 1000, 1100):
+        design = compile_model(network, "icebreaker", max_cells=cells, bus="wishbone")
+        streams = stock_estimate(design.outline, WishboneCore(design).shape)
+        assert streams.luts + REGISTER_CELLS <= 0.9 * cells
+    report = generate(design, tmp_path, bus="wishbone")
+    assert report["board_cells"] == streams.luts + REGISTER_CELLS
+    with pytest.raises(InputError, match="must be one of axis, wishbone"):
+        generate(design, tmp_path, bus="apb")
 
 
 def test_the_command_reports_the_bus_and_the_c(tmp_path, capsys):

@@ -31,6 +31,7 @@ RUN = [
     "tutorial-brevitas.md",
     "tutorial-cnn.md",
     "tutorial-csv.md",
+    "tutorial-microcontroller.md",
     "core.md",
     "c.md",
     "wishbone.md",

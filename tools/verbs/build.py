@@ -88,6 +88,7 @@ def run(args: argparse.Namespace) -> Outcome:
 
 def outcome_of(made: Build) -> Outcome:
     facts = {"bitstream": str(made.bitstream), "report": str(made.folder / REPORT), **made.facts}
+    facts["c_sources"] = list(map(str, made.c_sources))
     lines = [SUMMARY.format_map(facts)]
     if raw := describe_raw_inputs(made.deployment.feed):
         lines.append("raw      " + "\n  ".join(raw))

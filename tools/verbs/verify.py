@@ -55,6 +55,7 @@ def _verify(args: argparse.Namespace) -> tuple[Outcome, dict[str, list[str]]]:
         data,
         name=core.name,
         width=core.width,
+        bus=args.bus,
         netlist=args.netlist,
         waveform=args.waveform,
         force=args.force,
