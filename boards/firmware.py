@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from xnorforge.boards.host.frames import RATE_MARGIN, RESTART, WAIT
-from xnorforge.boards.host.pacing import MOST_BEATS_PER_BYTE, Pace
+from xnorforge.boards.host.pacing import Pace
 from xnorforge.boards.host.payloads import sample_bytes
 from xnorforge.compiler.export.c.packing import Packing
 from xnorforge.compiler.export.c.sources import driver_sources, model_sources
@@ -56,17 +56,14 @@ def _times(build: "Build") -> dict[str, Any]:
     rate = build.transport.bytes_per_second(build.baud)
     pace = Pace(build.deployment, build.clock_hz / rate, has_flow_control=False)
     layout, size = pace.layout, sample_bytes(build.deployment.ports)
-    sharing = size if pace.is_even else 1
     late_bytes = LATE_SECONDS[build.transport.name] * rate
-    queued = (build.deployment.batch + 2) * layout.answer_bytes * pace.clocks_per_byte
-    drain = pace.waits(pace.drain_clocks + queued)
-    frame_bytes = max(pace.frame_bytes, FRAME_PER_DRAIN * len(WAIT) * drain)
+    frame_bytes = max(pace.frame_bytes, FRAME_PER_DRAIN * len(WAIT) * pace.drain_waits)
     return {
         "is_even": pace.is_even,
-        "gap": math.ceil(pace.waits_per_sample / sharing * (1 << 16)),
-        "drain_waits": drain,
+        "gap": math.ceil(pace.waits_per_sample / pace.gaps_per_sample * (1 << 16)),
+        "drain_waits": pace.drain_waits,
         "report_waits": math.ceil((layout.report_bytes + 1) * RATE_MARGIN / len(WAIT)),
         "patience": LEAST_PATIENCE + math.ceil(late_bytes / len(WAIT)),
-        "most_slack": pace.waits(MOST_BEATS_PER_BYTE * pace.drain_clocks / sharing),
+        "most_slack": pace.most_slack,
         "frame_samples": math.ceil(frame_bytes / (size + len(WAIT) * pace.waits_per_sample)),
     }

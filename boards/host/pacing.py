@@ -85,12 +85,26 @@ class Pace:
         for_answer = (self.layout.answer_bytes * RATE_MARGIN - size) / len(WAIT)
         return max(0, for_core, for_answer)
 
+    @property
+    def gaps_per_sample(self) -> int:
+        """The places that share a sample's waits."""
+        return sample_bytes(self.deployment.ports) if self.is_even else 1
+
+    @property
+    def drain_waits(self) -> int:
+        """Enough for the last sample's answer to come out."""
+        queued = (self.deployment.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
+        if self.has_flow_control:
+            queued += SAMPLES_IN_PROTOCOL * self.batch_clocks + PROTOCOL_CLOCKS
+        return self.pause(self.drain_clocks + queued) * (1 + self.slack)
+
+    @property
+    def most_slack(self) -> int:
+        """With this, every beat has all the time that a working core can need."""
+        return self.waits(MOST_BEATS_PER_BYTE * self.drain_clocks / self.gaps_per_sample)
+
     def slower(self) -> "Pace | None":
-        """None once every beat has all the time that a working core can need."""
-        sharing = sample_bytes(self.deployment.ports) if self.is_even else 1
-        if self.slack >= self.waits(MOST_BEATS_PER_BYTE * self.drain_clocks / sharing):
-            return None
-        return replace(self, slack=2 * self.slack + 1)
+        return replace(self, slack=2 * self.slack + 1) if self.slack < self.most_slack else None
 
     def loading(self, image: bytes) -> Iterator[Request]:
         """Frames for the weights."""
@@ -111,12 +125,8 @@ class Pace:
         totals = np.ceil(gap * np.arange(spaced.size + 1) / (spaced.size // count))
         spaced += np.diff(totals).astype(np.int64).reshape(spaced.shape)
 
-        queued = (self.deployment.batch + 2) * self.layout.answer_bytes * self.clocks_per_byte
-        if self.has_flow_control:
-            queued += SAMPLES_IN_PROTOCOL * self.batch_clocks + PROTOCOL_CLOCKS
-        drain = self.pause(self.drain_clocks + queued) * (1 + self.slack)
         for start in range(first, len(samples), count):
             rows = samples.rows(start, start + count)
-            last_waits = drain if start + count >= len(samples) else 0
+            last_waits = self.drain_waits if start + count >= len(samples) else 0
             spacing = waits[: len(rows)].ravel() if gap or self.slack else 0
             yield Request(Mode.SAMPLES, rows.tobytes(), spacing, last_waits)

@@ -22,7 +22,7 @@ GIGABIT = int(8 * WIRE_BYTES_PER_SECOND)
 #: The board moves a byte a clock, and must stay ahead of the wire, whose clock is another's.
 SLOWEST_CLOCK_HZ = 128e6
 #: Beyond the serial link's, as `make bench BENCH=link` measures them.
-CELLS = 2000
+CELLS = 1950
 THIS_NETWORK = IPv4Network("0.0.0.0/8")
 
 

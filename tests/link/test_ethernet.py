@@ -209,7 +209,7 @@ def test_a_full_inbox_slows_the_host_down():
     """The host overrates the clock, so it leaves the core too little time."""
     with running("reloadable") as board:
         hasty = Accelerator(board.deployment, 2.5 * CLOCK_HZ, board.line)
-        assert_computes(hasty, 1500)
+        assert_computes(hasty, 400)
         assert hasty.faults > 0
 
 

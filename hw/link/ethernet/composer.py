@@ -11,17 +11,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.link.ethernet import headers
+from xnorforge.hw.link.ethernet.feeder import Feeder
 from xnorforge.hw.link.ethernet.headers import Address, Fields, Header
 from xnorforge.hw.link.ethernet.mailbox import FETCH_LATENCY, Count
-from xnorforge.hw.pipeline import delay, delay_flag, stretch
-from xnorforge.hw.queue import AnswerQueue
-from xnorforge.hw.tile import LUT_RAM
+from xnorforge.hw.pipeline import delay, stretch
 
 KINDS = ("arp", "ping", "udp")
 #: What to send: one of the kinds, to whom, and how many bytes follow the header.
 Order = data.StructLayout({**dict.fromkeys(KINDS, 1), "to": Address, "payload": Count})
-#: Enough for a byte in every clock, however long the pipeline before the queue.
-QUEUE_DEPTH = 16
 #: After a frame, the clocks until its last byte is made and the next order's counts are true.
 REST_CLOCKS = 4
 #: As many bytes as two levels of LUTs choose among.
@@ -43,14 +40,14 @@ class Composer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.queue = queue = AnswerQueue(9, QUEUE_DEPTH, LUT_RAM)
-        wiring.connect(m, queue.o, wiring.flipped(self.o))
+        m.submodules.feeder = feeder = Feeder(9, FETCH_LATENCY + 1)
+        wiring.connect(m, feeder.o, wiring.flipped(self.o))
         order = Signal(Order, reset_less=True)
         with m.If(self.orders.ready):
             m.d.sync += order.eq(self.orders.payload)
         headers_by_kind = headers.reply_headers(self.ip, self.fields(m, order))
 
-        go, starts = delay_flag(m, queue.room), self.orders.valid & self.orders.ready
+        go, starts = feeder.go, self.orders.valid & self.orders.ready
         place = Signal(max(map(len, headers_by_kind.values())))
         busy, in_payload, left = Signal(), Signal(), Signal(Count, reset_less=True)
         header_ends = Mux(order.ping, place[len(headers_by_kind["ping"]) - 1], place[-1])
@@ -78,12 +75,10 @@ class Composer(wiring.Component):
             Mux(delay(m, fetch, FETCH_LATENCY), getattr(self, kind), 0)
             for kind, fetch in fetches.items()
         ]
-        stepped = delay_flag(m, go & busy, name="stepped")
         last = delay(m, on_last, FETCH_LATENCY)
         m.d.comb += [
-            queue.taken.eq(stepped),
-            queue.i.valid.eq(delay_flag(m, stepped, FETCH_LATENCY)),
-            queue.i.payload.eq(delay(m, Cat(reduce(or_, parts), last), name="byte")),
+            feeder.starts.eq(go & busy),
+            feeder.word.eq(delay(m, Cat(reduce(or_, parts), last), name="byte")),
         ]
         return m
 

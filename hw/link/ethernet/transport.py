@@ -6,7 +6,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 
 from xnorforge.hw.fabric import Fabric
-from xnorforge.hw.link.ethernet.composer import QUEUE_DEPTH, Composer, Order
+from xnorforge.hw.link.ethernet.composer import Composer, Order
+from xnorforge.hw.link.ethernet.feeder import Feeder
 from xnorforge.hw.link.ethernet.headers import Address
 from xnorforge.hw.link.ethernet.mac import PINS, Mac
 from xnorforge.hw.link.ethernet.mailbox import FETCH_LATENCY, Mailbox
@@ -14,8 +15,6 @@ from xnorforge.hw.link.ethernet.sorter import Sorter
 from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.link.transport import Transport
 from xnorforge.hw.pipeline import delay, delay_flag
-from xnorforge.hw.queue import AnswerQueue
-from xnorforge.hw.tile import LUT_RAM
 
 #: The inbox, the outbox, and one for a ping's payload. Each takes a block RAM.
 MAILBOXES = 3
@@ -84,13 +83,12 @@ class Ethernet(Transport):
         return peer, delay_flag(m, accepts & ~is_peer, name="changes_peer")
 
     def pass_requests_on(self, m: Module, inbox: Mailbox) -> None:
-        m.submodules.requests = queue = AnswerQueue(8, QUEUE_DEPTH, LUT_RAM)
-        wiring.connect(m, queue.o, wiring.flipped(self.line.requests))
+        m.submodules.requests = feeder = Feeder(8, FETCH_LATENCY)
+        wiring.connect(m, feeder.o, wiring.flipped(self.line.requests))
         m.d.comb += [
-            inbox.fetch.eq(delay_flag(m, queue.room) & ~inbox.waiting[-1]),
-            queue.taken.eq(delay_flag(m, inbox.fetch)),
-            queue.i.valid.eq(delay_flag(m, queue.taken, FETCH_LATENCY - 1)),
-            queue.i.payload.eq(inbox.fetched),
+            inbox.fetch.eq(feeder.go & ~inbox.waiting[-1]),
+            feeder.starts.eq(inbox.fetch),
+            feeder.word.eq(inbox.fetched),
         ]
 
     def take_replies(self, m: Module, outbox: Mailbox, changes_peer: Value) -> None:
