@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host.frames import RATE_MARGIN, WAIT, Request
@@ -71,8 +72,18 @@ class Pace:
         return self.waits(clocks) + self.buffer_bytes // len(WAIT)
 
     @property
+    def waits_for_beats(self) -> int:
+        """Among a sample's bytes, for a line that brings narrow beats faster than one a clock."""
+        if self.has_flow_control or self.is_even:
+            return 0
+        ports = self.deployment.ports
+        return max(0, self.waits(ports.beats - sample_bytes(ports) * self.clocks_per_byte))
+
+    @property
     def waits_per_sample(self) -> float:
-        deployment, size = self.deployment, sample_bytes(self.deployment.ports)
+        """The others."""
+        deployment = self.deployment
+        size = sample_bytes(deployment.ports) + len(WAIT) * self.waits_for_beats
         sample_clocks = size * self.clocks_per_byte
         # The core refuses input while a whole batch waits its turn. That wait must be over before
         # the next sample begins, unless each sample finds the core idle or a buffer can hold it.
@@ -118,15 +129,20 @@ class Pace:
     def requests(self, samples: PackedSamples, first: int = 0) -> Iterator[Request]:
         """Frames for the samples from `first` on. The last one lasts until every answer is out."""
         size, gap = sample_bytes(self.deployment.ports), self.waits_per_sample
-        line_bytes = size + len(WAIT) * (gap + size * self.slack)
+        within = self.waits_for_beats + size * self.slack
+        line_bytes = size + len(WAIT) * (gap + within)
         count = math.ceil(self.frame_bytes / line_bytes)
-        waits = np.full((count, size), self.slack)
-        spaced = waits if self.is_even else waits[:, -1]
-        totals = np.ceil(gap * np.arange(spaced.size + 1) / (spaced.size // count))
-        spaced += np.diff(totals).astype(np.int64).reshape(spaced.shape)
+        waits = _spread(within, count, size)
+        waits[:, -self.gaps_per_sample :] += _spread(gap, count, self.gaps_per_sample)
 
         for start in range(first, len(samples), count):
             rows = samples.rows(start, start + count)
             last_waits = self.drain_waits if start + count >= len(samples) else 0
-            spacing = waits[: len(rows)].ravel() if gap or self.slack else 0
+            spacing = waits[: len(rows)].ravel() if gap or within else 0
             yield Request(Mode.SAMPLES, rows.tobytes(), spacing, last_waits)
+
+
+def _spread(waits: float, samples: int, places: int) -> NDArray[np.int64]:
+    """Whole numbers for each place of each sample, which come to `waits` a sample on average."""
+    totals = np.ceil(waits * np.arange(samples * places + 1) / places)
+    return np.diff(totals).astype(np.int64).reshape(samples, places)

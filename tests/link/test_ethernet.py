@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scapy.layers.inet import ICMP
 
+from bench.designs import random_network
 from tests.link import bench, ethernet_bench
 from tests.link.bench import assert_computes
 from tests.link.ethernet_bench import BOARD, CLOCK_HZ, LINK, Network, running
@@ -27,6 +28,8 @@ from xnorforge.boards.host.payloads import sample_bytes
 from xnorforge.boards.manifest import read_build, write_build
 from xnorforge.boards.transports import ethernet, make_transport
 from xnorforge.boards.transports.ethernet import GIGABIT, SLOWEST_CLOCK_HZ, Ethernet
+from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.stages import Streamed
 from xnorforge.hw.link.format import Mode
 from xnorforge.model import golden
 from xnorforge.sim.virtual.ethernet import LOOPBACK
@@ -57,6 +60,14 @@ def test_samples_fill_the_wire(case, share):
         assert_computes(board, 300_000 // size)
         seconds = (board.line.simulator.clocks - before) / CLOCK_HZ
         assert share < 300_000 / seconds / WIRE_BYTES_PER_SECOND < 1
+        assert board.faults == 0
+
+
+def test_samples_larger_than_the_inbox_go_at_the_pace_of_a_narrow_core(monkeypatch):
+    case = random_network((3000, 2), bits=8), Plan("up5k", (Streamed(simd=2),))
+    monkeypatch.setitem(bench.CASES, "long", case)
+    with running("long") as board:
+        assert_computes(board, 4)
         assert board.faults == 0
 
 
