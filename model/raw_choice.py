@@ -1,7 +1,7 @@
 """Choosing a model's `RawFormat`. The rules are in docs/raw-inputs.md.
 
 A model does not say whether its data was whole numbers, so we judge that from its cuts and its
-range. A wrong guess costs no answer: it only makes the format less handy.
+range. A wrong guess changes no answer: it only makes the format less handy.
 """
 
 from dataclasses import replace

@@ -1,6 +1,5 @@
 """`RawFormat`: which integer stands for which value of a feature. See docs/raw-inputs.md."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +21,9 @@ class RawOptions:
         bits, scale = self.bits, self.scale
         if bits is not None and not (type(bits) is int and 1 <= bits <= limits.RAW_BITS):
             raise InputError(f"--raw-bits is {bits!r}, but must be from 1 to {limits.RAW_BITS}")
-        if scale is not None and not (isinstance(scale, int | float) and 0 < scale < math.inf):
-            raise InputError(f"--raw-scale is {scale!r}, but must be a number above 0")
+        least, most = 1 / limits.RAW_SCALE, limits.RAW_SCALE
+        if scale is not None and not (isinstance(scale, int | float) and least <= scale <= most):
+            raise InputError(f"--raw-scale is {scale!r}, but must be from {least:g} to {most:g}")
 
 
 @dataclass(frozen=True, eq=False)

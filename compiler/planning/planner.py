@@ -197,7 +197,8 @@ class _Search:
         """Why nothing fits."""
         device, target = self.device, self.target
         if target.cycles is not None:
-            if target.cycles < (beats := self.setting.raw_beats):
+            beats = self.setting.raw_beats
+            if target.cycles < beats:
                 return (
                     f"with --raw-inputs a sample takes {beats} clocks to come in, more "
                     f"than --cycles {target.cycles}; raise --cycles, or leave out --raw-inputs"

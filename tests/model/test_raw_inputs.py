@@ -6,7 +6,7 @@ import pytest
 
 from bench.designs import random_network
 from bench.images import odd_network
-from bench.raw_inputs import OPTIONS, with_random_encoder
+from bench.raw_inputs import with_random_encoder
 from xnorforge.base.errors import InputError
 from xnorforge.model.golden import encode
 from xnorforge.model.network import CutEncoder, IntegerEncoder
@@ -92,7 +92,7 @@ def test_pixels_go_in_as_bytes_in_raster_order(scale):
 def test_the_thresholds_give_the_models_level_for_every_integer(seed):
     plain = random_network((6, 4, 3), bits=[None, 3, 5][seed % 3], signed=seed % 2 == 0)
     network = replace(with_random_encoder(plain, seed), any_range=True)
-    feed = RawFeed.of(network, OPTIONS[-1] if seed % 4 == 0 else RawOptions(12))
+    feed = RawFeed.of(network, RawOptions(7, 16) if seed % 4 == 0 else RawOptions(12))
     inputs = np.arange(feed.format.lowest, feed.format.highest + 1)
     codes = feed.codes(inputs[:, None].repeat(feed.features, axis=1))
     levels = codes.reshape(len(inputs), feed.features, -1).sum(axis=2, dtype=int)
@@ -123,7 +123,7 @@ def test_data_whose_code_no_integer_gives_is_refused():
         (trained(["volts"])[0], {"bits": 3}, "cannot tell them apart; give more --raw-bits"),
         (trained(["counts"])[0], {"bits": 8, "scale": 1}, "beyond 8 bits"),
         (trained(["counts"])[0], {"bits": 25}, "from 1 to 24"),
-        (trained(["counts"])[0], {"scale": float("nan")}, "above 0"),
+        (trained(["counts"])[0], {"scale": float("nan")}, "from 1e-18 to"),
         (replace(random_network((256, 3)), input_scale=None), {}, "give --input-scale"),
         (with_encoder(CutEncoder(np.array([[2.0, 1.0]]))), {}, "rising order"),
         (

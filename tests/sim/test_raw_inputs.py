@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bench.bank import compile_bank
-from bench.designs import random_network
+from bench.designs import random_codes, random_network
 from bench.images import random_scanner_design
 from bench.plans import random_design
 from bench.raw_inputs import raw_widths, with_raw_inputs
@@ -34,6 +34,8 @@ from xnorforge.sim.verify import verify
 from xnorforge.sim.virtual import uart
 from xnorforge.sim.virtual.board import VirtualBoard, compile_board
 
+# Among them: planes, thermometers, rounds, falling levels, and engines that hold the encoder up.
+SEEDS = (6, 7, 10, 17, 111)
 CUTS = np.sort(np.random.default_rng(0).normal(size=(3, 4)))
 SENSOR = compile_network(
     replace(random_network((12, 3), "values"), encoder=CutEncoder(CUTS)),
@@ -48,8 +50,8 @@ def with_a_cut_off_by_one(design):
 
 @pytest.fixture(scope="module")
 def bank():
-    twins = [with_raw_inputs(random_design(seed, small=True), seed) for seed in (1, 6, 10, 16)]
-    twins.append(with_raw_inputs(random_scanner_design(9), 9))
+    twins = [with_raw_inputs(random_design(seed, small=True), seed) for seed in SEEDS]
+    twins.append(with_raw_inputs(random_scanner_design(14), 14))
     draw = random.Random(0)
     cores = [AxiCore(twin, width=draw.choice(raw_widths(twin))) for twin in twins]
     return compile_bank([*cores, AxiCore(with_a_cut_off_by_one(SENSOR))])
@@ -58,9 +60,11 @@ def bank():
 def test_random_encoders_are_exact_in_answers_and_timing(bank):
     kinds = set()
     for seed, (simulator, image) in enumerate(bank[:-1]):
-        found = soak(simulator, image, 300, seed)
-        assert (found["mismatches"], found["timing faults"]) == (0, 0), simulator.design
-        kinds.add(type(simulator.design.outline.encoder.graders.gradings[0]))
+        design, found = simulator.design, soak(simulator, image, 300, seed)
+        answers = design.evaluate(design.feed.examples(random_codes(design.network, 300, seed)))
+        assert len(np.unique(answers, axis=0)) > 2, "so few answers would hide faults"
+        assert (found["mismatches"], found["timing faults"]) == (0, 0), design
+        kinds.add(type(design.outline.encoder.graders.gradings[0]))
     assert kinds == {Clamp, LookUp, Search}
 
 
