@@ -1,6 +1,6 @@
 """Choosing the plan: weigh candidates from the most promising, until none can beat the best."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush, nsmallest
@@ -59,7 +59,7 @@ def choose_outline(network: Network, target: Target, fill: float = 1.0) -> Outli
     if target.device is None and target.cycles is None:
         raise InputError("give a target: a board, a number of cycles, or both")
     search = _Search(network, target, fill)
-    best = search.best()
+    best = search.best() or search.last_resort()
     if best is None:
         raise CheckError(search.shortage())
     return best
@@ -193,10 +193,32 @@ class _Search:
                 best, least = design, badness
         return best
 
+    def last_resort(self) -> Outline | None:
+        """A scanner's bound rests on a guess at its line buffers, and may rule out one that fits."""
+        if not self.network.image or self.lacks_memory():
+            return None
+        fitting = (design for design in self.smallest if self.fits(*self.measure(design)))
+        return min(fitting, key=lambda design: design.cycles_per_inference, default=None)
+
+    def lacks_memory(self) -> str | None:
+        needed = sum(layer.weights.size for layer in self.layers)
+        held = max(
+            self.most_brams * prod(self.family.block_shapes[0]),
+            self.device.sprams * prod(self.family.spram_shape or ()),
+        )
+        if needed > held > 0:
+            return f"memory is short: the weights take {needed:,} bits, and it has {held:,}"
+        return None
+
     def shortage(self) -> str:
         """Why nothing fits."""
-        device, target = self.device, self.target
+        device, target, image = self.device, self.target, self.network.image
         if target.cycles is not None:
+            if image and target.cycles < image.pixels:
+                return (
+                    f"--cycles {target.cycles} is out of reach, as a core takes at most one pixel "
+                    f"a clock, and an image has {image.pixels:,}"
+                )
             beats = self.setting.raw_beats
             if target.cycles < beats:
                 return (
@@ -217,15 +239,8 @@ class _Search:
                     f"--cycles {target.cycles} is out of reach, as {limit} is short. "
                     f"The fastest design takes {size.cycles}."
                 )
-        needed = sum(layer.weights.size for layer in self.layers)
-        held = max(
-            self.most_brams * prod(self.family.block_shapes[0]),
-            device.sprams * prod(self.family.spram_shape or ()),
-        )
-        if needed > held > 0:
-            problem = f"memory is short: the weights take {needed:,} bits, and it has {held:,}"
-        else:
-            sizes = (self.measure(each) for each in self.smallest() if each.sprams <= device.sprams)
+        if (problem := self.lacks_memory()) is None:
+            sizes = map(self.measure, self.smallest)
             size, share = min(sizes, key=lambda measured: self.overuse(*measured))
             problem = (
                 f"{self.binding(size, share)} is short: the nearest design takes {size.brams} of "
@@ -237,12 +252,14 @@ class _Search:
         place = f"the {device.name}" if target.device else "its bounds"
         return f"the network does not fit {place}: {problem}. {remedy}."
 
-    def smallest(self) -> Iterator[Outline]:
+    @cached_property
+    def smallest(self) -> list[Outline]:
         def overuse(lineup: Lineup) -> float:
             return self.overuse(lineup.bound, self.least_share(lineup))
 
-        for lineup in nsmallest(NEAREST, self.lineups, key=overuse):
-            yield from map(self.outline, lineup.refined() or [lineup])
+        rough = nsmallest(NEAREST, self.lineups, key=overuse)
+        designs = (self.outline(each) for lineup in rough for each in lineup.refined() or [lineup])
+        return [design for design in designs if design.sprams <= self.device.sprams]
 
     def overuse(self, size: Size, share: float) -> float:
         # Half a block stands for none, which any block overuses.

@@ -63,6 +63,7 @@ def test_bounds_on_cells_and_blocks_hold():
         (Target(ECP5, max_brams=20), "block RAM is short"),
         (Target(ECP5, max_cells=900), "logic is short"),
         (Target(ECP5, cycles=1500), "out of reach"),
+        (Target(ECP5, cycles=1000), "one pixel a clock, and an image has 1,024"),
     ],
 )
 def test_a_network_that_does_not_fit_is_refused_with_the_cause(target, complaint):
@@ -105,6 +106,12 @@ def test_memory_grows_with_the_lines_of_an_image_and_not_with_its_height():
 def test_a_plan_that_breaks_a_rule_is_refused_with_it(stages, complaint):
     with pytest.raises(InputError, match=complaint):
         compile_network(SMALL, Plan("hx8k", tuple(stages())))
+
+
+def test_a_network_that_fits_only_below_its_bound_is_planned():
+    point, whole = square(1), Pool(Window(Axis(1), Axis(5003)), "sum")
+    signal = image_network(Image(1, 5003, 2), [Conv(5, point), Conv(8, point, (whole,))], 4)
+    assert choose_outline(signal, Target(UP5K)).brams <= UP5K.brams
 
 
 def test_a_scanner_takes_no_network_without_an_image():

@@ -35,6 +35,7 @@ RUN = [
     "core.md",
     "c.md",
     "wishbone.md",
+    "raw-inputs.md",
     "ci.md",
     "python.md",
     "importers.md",
