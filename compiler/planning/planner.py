@@ -194,7 +194,7 @@ class _Search:
         return best
 
     def last_resort(self) -> Outline | None:
-        """A scanner's bound rests on a guess at its line buffers, and may rule out one that fits."""
+        """A scanner's bound guesses at its line buffers, and so may rule out one that fits."""
         if not self.network.image or self.lacks_memory():
             return None
         fitting = (design for design in self.smallest if self.fits(*self.measure(design)))
