@@ -2,12 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test lint programs bench
+.PHONY: demo test lint doctor programs bench
 
 demo: .venv/installed
 	$(BIN)/xnorforge demo
 
-test: lint programs
+test:
+	$(MAKE) -j2 programs lint doctor
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed-test
@@ -15,6 +16,10 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=.typing $(BIN)/lint-imports
+
+# Yosys and nextpnr compile themselves on first use, which can go on beside the lint.
+doctor: .venv/installed-test
+	-$(BIN)/xnorforge doctor
 
 # A few tests need IceStorm, openFPGALoader and C compilers, which pip does not have.
 programs:

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,11 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """All that the tests have imported lasts, so the collector need not keep searching it."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,6 +5,7 @@ import pytest
 
 from bench.designs import random_network
 from xnorforge.boards.catalog import BOARDS
+from xnorforge.boards.flow import build as building
 from xnorforge.boards.flow.build import build
 from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.compiler.planning.target import Target
@@ -25,6 +26,18 @@ def built(network, tmp_path_factory):
         return build(network, BOARDS[board], folder, Target(goal="area"), BuildOptions(seeds=1))
 
     return make
+
+
+@pytest.fixture
+def fresh_build(monkeypatch, tmp_path):
+    """`build` takes each step again, though a step may find its own result in the cache."""
+
+    def uncached(kind, key, make):
+        (folder := tmp_path / kind).mkdir()
+        make(folder)
+        return folder
+
+    monkeypatch.setattr(building, "cached", uncached)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from xnorforge.boards.flow.gates.check import MOST_SAMPLES
 from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.boards.flow.packing import Packed
 from xnorforge.boards.flow.routing import Routed
-from xnorforge.boards.manifest import read_build
+from xnorforge.boards.manifest import FORMAT, read_build
 from xnorforge.compiler.planning import planner
 from xnorforge.compiler.planning.target import Target
 from xnorforge.model import native
@@ -148,7 +148,7 @@ def with_manifest(**changes):
             "npz has changed",
         ),
         (lambda build: (build.folder / "build.json").write_text("{"), "damaged"),
-        (with_manifest(format=3), "another version"),
+        (with_manifest(format=FORMAT + 1), "another version"),
         (with_manifest(plan=[]), "damaged"),
         (with_manifest(baud=0), "damaged"),
         (with_manifest(clock_hz=1e6), "damaged"),

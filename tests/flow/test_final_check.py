@@ -97,12 +97,17 @@ FAULTS = {
     "reload": ("icestick", routing, "_placed", with_a_flipped_rom_bit, WRONG),
     "baud rate": ("icestick", building, "make_bitstream", at_half_the_baud, WRONG),
 }
+# These leave nothing faulty in the cache, and so can share it with other tests.
+AFTER_ROUTING = ("divider", "baud rate")
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path):
+def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path, request):
     board, owner, name, faulty, complaint = FAULTS[fault]
-    monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
+    if fault in AFTER_ROUTING:
+        request.getfixturevalue("fresh_build")
+    else:
+        monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
     plant = monkeypatch.setitem if owner is FLOW_FAMILIES else monkeypatch.setattr
     plant(owner, name, faulty)
     target, options = Target(goal="area"), BuildOptions(seeds=1)

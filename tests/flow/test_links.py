@@ -41,11 +41,11 @@ LINKS = {
 }
 
 
+@pytest.mark.usefixtures("fresh_build")
 @pytest.mark.parametrize("link", LINKS)
 def test_a_build_meets_both_clocks_and_is_checked(link, network, tmp_path, monkeypatch):
     board, choices, pin, mhz, damage, complaint = LINKS[link]
     checks, fittings, check, fit = [], [], building._check, fitting.Fitting.fit
-    monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(building, "_check", lambda *given: checks.append(given) or check(*given))
     monkeypatch.setattr(fitting.Fitting, "fit", lambda f, p: fittings.append(f) or fit(f, p))
 

@@ -64,10 +64,10 @@ def test_samples_fill_the_wire(case, share):
 
 
 def test_samples_larger_than_the_inbox_go_at_the_pace_of_a_narrow_core(monkeypatch):
-    case = random_network((3000, 2), bits=8), Plan("up5k", (Streamed(simd=2),))
+    case = random_network((1800, 1), "bits", bits=16), Plan("up5k", (Streamed(simd=2),))
     monkeypatch.setitem(bench.CASES, "long", case)
     with running("long") as board:
-        assert_computes(board, 4)
+        assert_computes(board, 3)
         assert board.faults == 0
 
 

@@ -84,6 +84,7 @@ def test_new_weights_at_a_byte_a_clock():
 
 def test_a_transport_that_loses_what_is_held_back_gets_more_waits():
     with running("values", byte_clocks=2, hurries=True) as board:
+        board.line.bytes_per_second /= 2  # so the host leaves too little time
         assert_computes(board, 200)
         assert board.faults > 0
 

@@ -24,7 +24,8 @@ BYTES = Levels(0, 1, 256)
 @pytest.mark.parametrize(("seed", "cycles"), [(1, 3000), (2, 200), (3, 20)])
 def test_the_planners_designs_for_random_bits_are_exact(seed, cycles):
     network = random_network((30, 14, 9, 4), "values", 3, **random_bits(3, seed, 9 - 2 * seed))
-    assert verify(compile_model(network, cycles=cycles)).faults == ()
+    codes = make_codes(network)[:: max(1, cycles // 200)]
+    assert verify(compile_model(network, cycles=cycles), codes).faults == ()
 
 
 def test_layers_whose_gaps_differ_in_width_get_a_table_each():

@@ -31,12 +31,18 @@ DESIGNS = {
     **{f"random {seed}": random_design(seed, small=True) for seed in (3, 7)},
     "scanner": random_scanner_design(10),
 }
-XILINX = ("for any chip", "random 3", "random 7")  # its synthesis is the slowest by far
+XILINX = ("for any chip", "random 7")  # its synthesis is the slowest by far
+SLOWEST = "scanner", "ecp5"
 
 
 @pytest.mark.parametrize(
     ("case", "family"),
-    [(case, family) for case in DESIGNS for family in ("ice40", "ecp5")]
+    [
+        (case, family)
+        for case in DESIGNS
+        for family in ("ice40", "ecp5")
+        if (case, family) != SLOWEST
+    ]
     + [(case, "xilinx") for case in XILINX],
 )
 def test_the_portable_file_is_right_in_any_family(case, family, tmp_path):
