@@ -56,7 +56,8 @@ def _is_caught(copy: Path, file: str, mutant: Mapping[str, str], test: str) -> b
 
 
 def _rewrite(path: Path, source: str) -> None:
-    compile(source, path, "exec")  # a fault that is mere bad syntax would prove nothing
+    if path.suffix == ".py":
+        compile(source, path, "exec")  # a fault that is mere bad syntax would prove nothing
     path.write_text(source, "utf-8")
     # Python trusts a compiled file whose source has the same size and second.
     for stale in path.parent.glob(f"__pycache__/{path.stem}.*"):

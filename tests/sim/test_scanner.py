@@ -46,11 +46,10 @@ def test_random_windows_and_folds_are_exact_in_answers_and_timing(seeds, monkeyp
         assert found["mismatches"] == found["timing faults"] == 0, seed
 
 
-@pytest.mark.parametrize(("seed", "board"), [(3, "icebreaker"), (2, "ulx3s-25f")])
+@pytest.mark.parametrize(("seed", "board"), [(3, "icebreaker"), (2, "ulx3s-12f")])
 def test_the_planners_designs_are_exact(seed, board):
     network = random_cnn(seed, 60_000)
-    design = compile_model(network, board, max_cells=2500)
-    assert verify(design, random_codes(network, 20)).faults == ()
+    assert verify(compile_model(network, board), random_codes(network, 20)).faults == ()
 
 
 @pytest.mark.parametrize("device", ["up5k", "ecp5-25"])
