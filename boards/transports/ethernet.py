@@ -21,7 +21,7 @@ from xnorforge.hw.link.ethernet.headers import UDP_PORT, mac_address
 GIGABIT = int(8 * WIRE_BYTES_PER_SECOND)
 #: The board moves a byte a clock, and must stay ahead of the wire, whose clock is another's.
 SLOWEST_CLOCK_HZ = 128e6
-#: Beyond the serial link's, as `make bench BENCH=link` measures them.
+#: Beyond the serial link's, in whole builds. `make bench BENCH=link` measures both alone.
 CELLS = 1950
 THIS_NETWORK = IPv4Network("0.0.0.0/8")
 
