@@ -81,7 +81,7 @@ class Pace:
 
     @property
     def waits_per_sample(self) -> float:
-        """The others."""
+        """Those for the core's work and for the answer, beyond the `waits_for_beats`."""
         deployment = self.deployment
         size = sample_bytes(deployment.ports) + len(WAIT) * self.waits_for_beats
         sample_clocks = size * self.clocks_per_byte
@@ -131,7 +131,7 @@ class Pace:
         size, gap = sample_bytes(self.deployment.ports), self.waits_per_sample
         within = self.waits_for_beats + size * self.slack
         line_bytes = size + len(WAIT) * (gap + within)
-        count = math.ceil(self.frame_bytes / line_bytes)
+        count = min(math.ceil(self.frame_bytes / line_bytes), max(1, len(samples)))
         waits = _spread(within, count, size)
         waits[:, -self.gaps_per_sample :] += _spread(gap, count, self.gaps_per_sample)
 

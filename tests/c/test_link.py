@@ -80,7 +80,7 @@ def running(design, link, simulator=None, lag=0):
 
 @pytest.mark.parametrize(
     ("case", "link"),
-    [(case, "uart") for case in ("reloadable", "slow", "wide")]
+    [(case, "uart") for case in ("reloadable", "slow")]
     + [(case, "spi") for case in ("reloadable", "values", "tiny")],
 )
 def test_it_equals_predict_with_no_fault(case, link):

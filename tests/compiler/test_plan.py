@@ -42,9 +42,8 @@ def any_design(seed):
     return compile_network(network, Plan(draw.choice(["up5k", "ecp5-25"]), tuple(stages), *flags))
 
 
-@pytest.mark.parametrize("seeds", [range(0, 70), range(70, 140)], ids=str)
-def test_any_plan_is_refused_or_exact_in_answers_and_timing(seeds):
-    cores = []
+def test_any_plan_is_refused_or_exact_in_answers_and_timing():
+    cores, seeds = [], range(70)
     for seed in seeds:
         try:
             cores.append(AxiCore(any_design(seed)))

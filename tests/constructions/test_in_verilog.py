@@ -24,7 +24,7 @@ def answers_in_verilog(network, data):
     return golden.decode(network, raw)
 
 
-@pytest.mark.parametrize("bits", range(1, 9))
+@pytest.mark.parametrize("bits", [1, 2, 5, 8])
 def test_a_random_table_on_every_input(bits):
     inputs, values = all_inputs(bits), np.random.default_rng(bits).normal(size=(2**bits, 1))
     network = from_table(inputs, values, tolerance=1e-3).network

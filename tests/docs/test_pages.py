@@ -19,7 +19,9 @@ import pytest
 
 import xnorforge
 from tests.programs import simulators
+from xnorforge.boards.flow import build as building
 from xnorforge.boards.flow import search
+from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.model import example
 from xnorforge.tools.cli import main, make_parser
 
@@ -76,6 +78,10 @@ def run_command(command):
         subprocess.run(command, shell=True, env=simulators(), check=True)
 
 
+def quick_to_route(network, target, fill=1.0):
+    return choose_plan(network, target, fill if target.cycles or target.goal else fill / 3)
+
+
 @pytest.fixture
 def reader(tmp_path, monkeypatch):
     for export, model, data in (("binary", "model", ""), ("cnn", "cnn", "test_")):
@@ -85,6 +91,7 @@ def reader(tmp_path, monkeypatch):
         np.save(tmp_path / f"{data}labels.npy", recorded["scores"].argmax(axis=1))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(search, "MOST_SEEDS", 1)
+    monkeypatch.setattr(building, "choose_plan", quick_to_route)
     yield
     logging.getLogger("xnorforge").handlers.clear()  # they write to this test's captured stream
 

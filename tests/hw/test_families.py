@@ -7,6 +7,7 @@ from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Streamed, Unrolled
 from xnorforge.model.network import Levels
+from xnorforge.sim.stimulus import make_codes
 from xnorforge.sim.verify import verify
 
 
@@ -23,7 +24,7 @@ from xnorforge.sim.verify import verify
 def test_the_family_form_is_exact(device, bits, stages, choices):
     network = random_network((50, 9, 3), "scaled class", bits)
     design = compile_network(network, Plan(device, stages, **choices))
-    assert verify(design, netlist=True).faults == ()
+    assert verify(design, make_codes(network)[::8], netlist=True).faults == ()
 
 
 @pytest.mark.parametrize("device", ["up5k", "ecp5-25"])

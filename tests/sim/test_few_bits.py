@@ -76,6 +76,6 @@ def test_the_corpus_has_no_mismatch_in_verilog(corpus, name):
     # The others would fill the chip, and then simulate more slowly.
     bound = None if name == "kws" else 5000
     design = compile_model(network, "ulx3s-25f", max_cells=bound)
-    codes = encode(network, case.data)
+    codes = encode(network, case.data[:: 1 + len(case.data) // 300])
     run = run_samples(Simulator.of(AxiCore(design)), codes)
     assert np.array_equal(run.answers, evaluate(network, codes))

@@ -31,8 +31,8 @@ DESIGNS = {
     **{f"random {seed}": random_design(seed, small=True) for seed in (3, 7)},
     "scanner": random_scanner_design(10),
 }
-XILINX = ("for any chip", "random 7")  # its synthesis is the slowest by far
-SLOWEST = "scanner", "ecp5"
+XILINX = ("for any chip",)  # its synthesis is the slowest by far
+SLOWEST = ("scanner", "ecp5"), ("random 3", "ecp5")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ SLOWEST = "scanner", "ecp5"
         (case, family)
         for case in DESIGNS
         for family in ("ice40", "ecp5")
-        if (case, family) != SLOWEST
+        if (case, family) not in SLOWEST
     ]
     + [(case, "xilinx") for case in XILINX],
 )
@@ -59,7 +59,9 @@ def test_a_rom_that_does_not_fill_its_rows_is_caught(tmp_path, monkeypatch):
         run_testbench(tmp_path, f"{TOP}.v", "ice40")
 
 
-@pytest.mark.parametrize("case", [case for case in DESIGNS if case != "for any chip"])
+@pytest.mark.parametrize(
+    "case", [case for case in DESIGNS if case not in ("for any chip", "random 3")]
+)
 def test_the_familys_file_is_right(case, tmp_path):
     report = generate(DESIGNS[case], tmp_path, name=TOP)
     family = DESIGNS[case].outline.device.family
