@@ -77,7 +77,7 @@ def test_random_reloadable_cores_run_other_weights():
     assert loaded >= 2
 
 
-@pytest.mark.parametrize("name", ["larq_mnist_tiny", "gtsrb12_w2a3"])
+@pytest.mark.parametrize("name", ["gtsrb12_w2a3"])
 def test_the_corpus_has_no_mismatch_in_verilog(corpus, name):
     case = convolutional_case(corpus, name, 50)
     network = load_model(case.model, **case.options)

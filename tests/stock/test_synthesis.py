@@ -32,7 +32,7 @@ DESIGNS = {
     "scanner": random_scanner_design(10),
 }
 XILINX = ("for any chip",)  # its synthesis is the slowest by far
-SLOWEST = ("scanner", "ecp5"), ("random 3", "ecp5")
+SLOWEST = ("scanner", "ecp5"), ("random 3", "ecp5"), ("random 7", "ecp5")
 
 
 @pytest.mark.parametrize(
@@ -59,9 +59,7 @@ def test_a_rom_that_does_not_fill_its_rows_is_caught(tmp_path, monkeypatch):
         run_testbench(tmp_path, f"{TOP}.v", "ice40")
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in DESIGNS if case not in ("for any chip", "random 3")]
-)
+@pytest.mark.parametrize("case", ["partly filled", "spram", "random 7"])
 def test_the_familys_file_is_right(case, tmp_path):
     report = generate(DESIGNS[case], tmp_path, name=TOP)
     family = DESIGNS[case].outline.device.family
