@@ -11,7 +11,7 @@ import numpy as np
 
 from xnorforge.compiler.ports import Bits
 from xnorforge.model.encoding import WHOLE, scaled
-from xnorforge.model.folding.bisection import crossings
+from xnorforge.model.folding.bisection import crossings, reorder
 from xnorforge.model.network import CutEncoder, IntegerEncoder, Integers, Network, Reals
 
 #: A longer table takes more of a microcontroller's flash than the arithmetic that it spares.
@@ -47,8 +47,7 @@ def rules_of(network: Network) -> Rules:
 
 def keys(edges: Reals) -> Integers:
     """Integers that sort as the edges do: the bits of each magnitude, with its sign."""
-    magnitudes = np.abs(edges).view(np.int64)
-    return np.where(edges < 0, -magnitudes, magnitudes)
+    return reorder(edges.view(np.int64))
 
 
 def _unscaled_cuts(network: Network, method: Literal["cuts", "levels"], cuts: Reals) -> Rules:
