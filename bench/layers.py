@@ -32,7 +32,7 @@ from xnorforge.hw.families import FABRICS
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import delay, wrapping_counter
 from xnorforge.model.golden import evaluate
-from xnorforge.model.network import Network
+from xnorforge.model.network import Layer, Network
 
 Row = dict[str, Any]
 INPUTS, NEURONS, ACCUMULATOR = 784, 64, 10
@@ -129,6 +129,7 @@ def _alkaid(network: Network, cutoff: int) -> dict[str, str]:
     from alkaid.trace import FVArray, HWConfig, trace
 
     (layer,) = network.layers
+    assert isinstance(layer, Layer)
     weights = layer.weights.T.astype(np.int64)
     zeros = np.zeros(len(weights), np.int64)
     x = FVArray.from_kif(zeros, zeros + 1, zeros, HWConfig(1, 1, -1))

@@ -77,11 +77,11 @@ class Geometry:
 
 
 def geometry_of(network: Network, index: int) -> Geometry | None:
-    """That of one of its matrices. There is none for a dense layer that reads a dense layer."""
+    """That of one of its layers. There is none for a dense layer that reads a dense layer."""
     image, window = network.images[index], network.windows[index]
     if window is None:
         return Geometry.dense(image) if index and network.windows[index - 1] else None
-    layer, levels = network.layers[index], network.input_levels[index]
+    layer, levels = network.convolutions[index], network.input_levels[index]
     above_lowest = layer.fill - levels.lowest if window.reads_padding(image) else 0
     code, off_level = divmod(above_lowest, levels.step)
     if off_level or not 0 <= code < levels.count:

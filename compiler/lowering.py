@@ -105,9 +105,9 @@ def lower(
 
     Each layer is written in its own of `formats`, if there is one and it can be.
     """
-    wanted = [list(formats[index : index + 1]) for index in range(len(network.matrices))]
+    wanted = [list(formats[index : index + 1]) for index in range(network.depth)]
     inputs, head = network.input_levels, network.head
-    geometries = [geometry_of(network, index) for index in range(len(network.matrices))]
+    geometries = [geometry_of(network, index) for index in range(network.depth)]
     hidden = zip(network.layers, inputs, wanted, geometries, strict=False)
     lowered = [_layer(*each, any_weights) for each in hidden]
     if isinstance(head, ClassHead):

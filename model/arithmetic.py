@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from xnorforge.model.blocks import pieces
-from xnorforge.model.network import Layer, Levels, Weights, largest_sums
+from xnorforge.model.network import Layer, Levels, Table, Weights, largest_sums
 from xnorforge.model.windows import Image, Pool
 
 Step = Callable[[NDArray[Any]], NDArray[Any]]
@@ -92,6 +92,24 @@ class Dense:
 
     def __call__(self, codes: NDArray[Any]) -> NDArray[Any]:
         return self.staircase(self.products(codes))
+
+
+class LookUp:
+    """A layer of tables. Each is held as one integer, which its address shifts."""
+
+    def __init__(self, table: Table, inputs: Levels, codes_are_levels: bool) -> None:
+        self.inputs, self.lower = table.inputs, inputs.lowest if codes_are_levels else 0
+        packed = np.packbits(table.entries, axis=1, bitorder="little")
+        self.words = np.ascontiguousarray(packed).view(f"<u{packed.shape[1]}")
+
+    def __call__(self, codes: NDArray[Any]) -> NDArray[np.uint8]:
+        # With a row for each input, reading one for all the samples is a plain copy.
+        bits = np.ascontiguousarray((codes != self.lower).T).view(np.uint8)
+        addresses = np.zeros((len(self.inputs), len(codes)), np.uint8)
+        for places in self.inputs.T[::-1]:
+            addresses += addresses
+            addresses |= bits[places]
+        return np.asarray(self.words >> addresses & 1, np.uint8).T
 
 
 class Convolution:

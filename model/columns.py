@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
+from xnorforge.model.data_table import DataTable, as_array
 from xnorforge.model.inputs import Column
 from xnorforge.model.reading import Array
-from xnorforge.model.table import Table, as_array
 from xnorforge.model.words import find_words, shown, spelling
 
 UNIT = re.compile(r"\s*([(\[].*[)\]]|°\w?|%)$")
@@ -20,11 +20,11 @@ log = logging.getLogger(__name__)
 
 def to_features(data: Array, wanted: Sequence[Column]) -> Array:
     """A plain array of what a model with the `wanted` columns takes. It may know of none."""
-    if not isinstance(data, Table):
+    if not isinstance(data, DataTable):
         features = sum(column.features for column in wanted)
         if not wanted or data.ndim != 2 or data.shape[1] != len(wanted) or len(wanted) == features:
             return data
-        data = Table.of(data, [Column()] * len(wanted))
+        data = DataTable.of(data, [Column()] * len(wanted))
     cells, pairs = np.asarray(data), _match(data, wanted)
     finite = np.asarray(np.isfinite(cells).all(axis=0))
     for column, place in pairs:
@@ -39,7 +39,7 @@ def to_features(data: Array, wanted: Sequence[Column]) -> Array:
 def named_columns(data: ArrayLike) -> tuple[Column, ...]:
     """The columns of a table of numbers with a header. Other data has none worth keeping."""
     table = as_array(data)
-    if not isinstance(table, Table) or any(column.categories for column in table.columns):
+    if not isinstance(table, DataTable) or any(column.categories for column in table.columns):
         return ()
     columns = with_sound_names(table.columns)
     return columns if columns[0].name else ()
@@ -55,7 +55,7 @@ def with_sound_names(columns: Sequence[Column]) -> tuple[Column, ...]:
     return tuple(Column("", column.categories, column.ignored) for column in columns)
 
 
-def _match(table: Table, wanted: Sequence[Column]) -> list[tuple[Column, int]]:
+def _match(table: DataTable, wanted: Sequence[Column]) -> list[tuple[Column, int]]:
     """Each column that the model uses, with its place in the table."""
     given, used = table.columns, [column for column in wanted if column.features]
     if any(column.name for column in used) and any(column.name for column in given):
@@ -117,7 +117,7 @@ def _refuse_cells(cells: Array, column: Column, place: int) -> None:
     )
 
 
-def _features(table: Table, place: int, wanted: Column) -> Array:
+def _features(table: DataTable, place: int, wanted: Column) -> Array:
     cells, given = table[:, place], table.columns[place]
     if not wanted.categories:
         return np.asarray(cells)

@@ -11,42 +11,53 @@ from xnorforge.model.windows import Image
 
 ARITHMETIC = "{weight_bits}-bit weights on {input_bits}-bit inputs, giving {gives}"
 MOST_LISTED_FEATURES = 64
+# A share of zero weights that is worth a mention.
+SPARSE = 0.5
 
 
 def describe_layers(network: Network) -> list[dict[str, Any]]:
-    """One for each matrix of weights. A class's scale counts as part of its weights."""
+    """One for each layer, and for a head with weights. A class's scale counts as part of those."""
     gives = [
         f"{n} levels" if (n := layer.levels.count) > 2 else "signs" for layer in network.layers
     ]
-    layers = [
-        {
+    layers: list[dict[str, Any]] = [
+        {"input_bits": reads.bits, "gives": outputs}
+        for reads, outputs in zip(network.input_levels, [*gives, "scores"], strict=False)
+    ]
+    for number, weights in network.scaled_matrices.items():
+        layers[number] |= {
             "inputs": weights.shape[1],
             "neurons": len(weights),
             "weight_bits": bit_width(weights),
-            "input_bits": reads.bits,
-            "gives": outputs,
+            "zero_weights": int((weights == 0).sum()),
         }
-        for weights, reads, outputs in zip(
-            network.scaled_matrices, network.input_levels, [*gives, "scores"], strict=False
-        )
-    ]
+    for number, table in network.tables.items():
+        inputs = network.widths[number]
+        layers[number] |= {"inputs": inputs, "neurons": table.neurons, "fan_in": table.fan_in}
     for facts, layer, image in zip(layers, network.convolutions, network.images, strict=False):
         facts |= layer.geometry | {"images": [image, *layer.images(image)]}
     return layers
 
 
 def layer_lines(network: Network) -> list[str]:
-    """A line for each matrix of weights, and after it one for each of its pools."""
+    """A line for each of `describe_layers`, and after it one for each of its pools."""
     lines = []
     for number, facts in enumerate(describe_layers(network)):
-        arithmetic = ARITHMETIC.format(**facts)
+        arithmetic = _arithmetic(facts)
         if "images" not in facts:
             lines.append(_line(network, facts["inputs"], facts["neurons"], arithmetic))
             continue
-        layer, images = network.layers[number], facts["images"]
+        layer, images = network.convolutions[number], facts["images"]
         steps = [f"{_convolution(layer, images[0])}; {arithmetic}", *map(str, layer.pools)]
         lines += [_line(network, *step) for step in zip(images, images[1:], steps, strict=False)]
     return lines
+
+
+def _arithmetic(facts: dict[str, Any]) -> str:
+    if "fan_in" in facts:
+        return f"tables of {facts['fan_in']} inputs, giving signs"
+    zeros: float = facts["zero_weights"] / (facts["inputs"] * facts["neurons"])
+    return ARITHMETIC.format(**facts) + f"; {zeros:.0%} of the weights are 0" * (zeros >= SPARSE)
 
 
 def _convolution(layer: Layer, image: Image) -> str:

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from xnorforge.base.errors import InputError
 from xnorforge.model.blocks import blocks
 from xnorforge.model.columns import to_features
+from xnorforge.model.data_table import as_array
 from xnorforge.model.input_range import require_expected_range
 from xnorforge.model.network import CutEncoder, IntegerEncoder, Network, Reals
 from xnorforge.model.reading import Array
-from xnorforge.model.table import as_array
 
 Codes = NDArray[np.integer[Any]]
 # How far from a whole code an exact input may lie after scaling in floating point.

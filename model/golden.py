@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from xnorforge.model.arithmetic import Convolution, Dense, DotProducts, Step
+from xnorforge.model.arithmetic import Convolution, Dense, DotProducts, LookUp, Step
 from xnorforge.model.blocks import blocks
 from xnorforge.model.encoding import Codes as Codes
 from xnorforge.model.encoding import as_samples, code_blocks
@@ -17,6 +17,7 @@ from xnorforge.model.network import (
     IntegerEncoder,
     Integers,
     Network,
+    Table,
     ValueHead,
 )
 
@@ -50,23 +51,28 @@ def predict(network: Network, data: ArrayLike) -> NDArray[Any]:
 
 
 class Evaluator:
-    """The network's matrices from `start` to `stop`, ready for any number of blocks of codes."""
+    """The network's layers from `start` to `stop`, ready for any number of blocks of codes.
+
+    `products` and `staircases` hold the two halves of those that have weights.
+    """
 
     def __init__(self, network: Network, start: int = 0, stop: int | None = None) -> None:
         self.head, integers = network.head, isinstance(network.encoder, IntegerEncoder)
-        self.steps: list[Dense | Convolution] = []
-        self.products: list[Step] = []
-        for index, matrix in enumerate(network.matrices[start:stop], start):
+        self.steps: list[Dense | Convolution | LookUp] = []
+        head_products: list[Step] = []
+        for index in range(network.depth)[start:stop]:
             reads = network.input_levels[index], integers and index == 0
             if index == len(network.layers):
-                self.products.append(DotProducts(matrix, *reads))
-                break
-            layer, image = network.layers[index], network.images[index]
-            self.steps.append(
-                Convolution(layer, *reads, image) if layer.window else Dense(layer, *reads)
-            )
-            self.products.append(self.steps[-1].products)
-        self.staircases = [step.staircase for step in self.steps]
+                head_products.append(DotProducts(network.matrices[index], *reads))
+            elif isinstance(layer := network.layers[index], Table):
+                self.steps.append(LookUp(layer, *reads))
+            elif layer.window:
+                self.steps.append(Convolution(layer, *reads, network.images[index]))
+            else:
+                self.steps.append(Dense(layer, *reads))
+        weighted = [step for step in self.steps if not isinstance(step, LookUp)]
+        self.products: list[Step] = [*(step.products for step in weighted), *head_products]
+        self.staircases = [step.staircase for step in weighted]
 
     def layers(self, codes: NDArray[Any]) -> NDArray[Any]:
         """The last layer's outputs, as the number of each one's level."""

@@ -56,6 +56,10 @@ class Layer:
         limits.require_within(len(self.pools), limits.DEPTH, "the number of a layer's pools")
         require(self.window or not self.pools, "only a convolution can be pooled")
 
+    @property
+    def neurons(self) -> int:
+        return len(self.weights)
+
     def images(self, read: Image) -> list[Image]:
         """What it makes of the image that it reads, and then what each of its pools makes."""
         images = [(self.window or Window.covering(read)).over(read, len(self.weights))]

@@ -25,6 +25,7 @@ from xnorforge.model.network import (
     Layer,
     Levels,
     Network,
+    Table,
     ValueHead,
 )
 from xnorforge.model.reading import Array, read_npz, reading
@@ -87,8 +88,10 @@ def from_arrays(arrays: Mapping[str, Array]) -> Network:
         fields = _with_tuples(header[part])
         return kinds[str(fields.pop("kind"))](**fields, **arrays_of(part))
 
-    def layer(index: int) -> Layer:
+    def layer(index: int) -> Layer | Table:
         fields = arrays_of(f"layer{index}")
+        if "entries" in fields:
+            return Table(**fields)
         if fields["thresholds"].ndim == 1:
             fields["thresholds"] = fields["thresholds"][:, None]
         levels = Levels(**header["levels"][index]) if "levels" in header else SIGNS
@@ -149,6 +152,10 @@ def _members(network: Network) -> dict[str, bytes]:
         header |= {"version": 2, "channels_first": network.channels_first, **network.geometry}
     arrays = {}
     for index, layer in enumerate(network.layers):
+        if isinstance(layer, Table):
+            arrays[f"layer{index}.inputs"] = _little_endian(layer.inputs)
+            arrays[f"layer{index}.entries"] = _little_endian(layer.entries)
+            continue
         thresholds = layer.thresholds if "levels" in header else layer.thresholds[:, 0]
         arrays[f"layer{index}.weights"] = _little_endian(layer.weights)
         arrays[f"layer{index}.thresholds"] = _little_endian(thresholds)
@@ -167,8 +174,8 @@ def _members(network: Network) -> dict[str, bytes]:
 
 def _is_binary(network: Network) -> bool:
     """Whether version 1 holds its layers, which were all ±1 but for the weights of values."""
-    matrices = network.matrices[: -1 if isinstance(network.head, ValueHead) else None]
-    signs = all(layer.levels == SIGNS for layer in network.layers)
+    matrices = [*network.matrices.values()][: -1 if isinstance(network.head, ValueHead) else None]
+    signs = not network.tables and all(layer.levels == SIGNS for layer in network.layers)
     return signs and all((abs(matrix) == 1).all() for matrix in matrices)
 
 

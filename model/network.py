@@ -1,4 +1,4 @@
-"""`Network`: what to compute. An encoder, layers of integer weights with thresholds, and a head."""
+"""`Network`: what to compute. An encoder, layers of integer weights or of tables, and a head."""
 
 import math
 from contextlib import suppress
@@ -22,6 +22,7 @@ from xnorforge.model.layer import largest_sums as largest_sums
 from xnorforge.model.layer import narrowed as narrowed
 from xnorforge.model.levels import SIGNS as SIGNS
 from xnorforge.model.levels import Levels as Levels
+from xnorforge.model.table import Table as Table
 from xnorforge.model.validity import Integers as Integers
 from xnorforge.model.validity import Reals as Reals
 from xnorforge.model.validity import Weights as Weights
@@ -95,7 +96,7 @@ class Network:
     """
 
     encoder: Encoder
-    layers: tuple[Layer, ...]
+    layers: tuple[Layer | Table, ...]
     head: Head
     input_scale: Fraction | None = Fraction(1)
     input_offset: Fraction = Fraction(0)
@@ -111,10 +112,10 @@ class Network:
             object.__setattr__(self, "image", Image(*map(index, self.image)))
             require(min(self.image) >= 1, f"an image cannot be {self.image}")
         head, matrices, widths = self.head, self.matrices, self.widths
-        require(matrices, "it has no layers")
-        limits.require_within(len(matrices), limits.DEPTH, "the number of layers")
+        require(self.depth, "it has no layers")
+        limits.require_within(self.depth, limits.DEPTH, "the number of layers")
         self._require_matching_shapes()
-        weights = sum(matrix.size for matrix in matrices)
+        weights = sum(matrix.size for matrix in matrices.values())
         limits.require_within(weights, limits.SYNAPSES, "the number of synapses")
         limits.require_within(self.synapses, limits.PRODUCTS, "the number of products in a sample")
         require(self.input_scale != 0, "the input scale cannot be 0")
@@ -136,15 +137,15 @@ class Network:
             require(len(set(names)) == classes, "two classes have the same name")
         if isinstance(head, BitsHead):
             require(self.layers[-1].levels.count == 2, "bits need a last layer of two levels")
-        reach = list(map(largest_sums, matrices, self.input_levels))
+        reach = [largest_sums(matrix, self.input_levels[n]) for n, matrix in matrices.items()]
         reach += [
             abs(each.weights).sum(axis=1) * abs(1.0 * each.fill) for each in self.convolutions
         ]
         if isinstance(head, ClassHead):
-            reach.append(
-                reach[len(self.layers)] * abs(head.scales.astype(float)) + abs(head.offsets * 1.0)
-            )
-        require(max(map(np.max, reach)) < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
+            dots = reach[len(matrices) - 1]
+            reach.append(dots * abs(head.scales.astype(float)) + abs(head.offsets * 1.0))
+        largest = max(map(np.max, reach), default=0)
+        require(largest < 2.0**limits.SCORE_BITS, "scores overflow 48 bits")
 
     def _require_matching_shapes(self) -> None:
         convolves = [window is not None for window in self.windows]
@@ -156,10 +157,16 @@ class Network:
         require(self.widths[0] == self.encoder.width, "the image does not match the encoder")
         if self.image:
             require(self.encoder.features % self.image.pixels == 0, "a feature is in two pixels")
-        read = zip(self.matrices, self.windows, self.images, strict=False)
-        for number, (matrix, window, image) in enumerate(read):
+        for number, matrix in self.matrices.items():
+            window, image = self.windows[number], self.images[number]
             takes, gets = matrix.shape[1], window.taps * image.channels if window else image.size
             require(takes == gets, f"layer {number} takes {takes} inputs but gets {gets}")
+        for number, table in self.tables.items():
+            last, gets = table.inputs.max(), self.widths[number]
+            require(last < gets, f"layer {number} reads input {last} but gets only {gets}")
+            levels = self.input_levels[number].count
+            require(levels == 2, f"layer {number} is a table, which reads 2 levels, not {levels}")
+            require(not any(convolves[:number][-1:]), "a table cannot read a convolution")
 
     def __repr__(self) -> str:
         encoder = self.encoder
@@ -175,12 +182,22 @@ class Network:
         """Such as 784-64-10, or with convolutions, pools and dense layers 28x28x1 c8 p f10."""
         if not self.image:
             return "-".join(map(str, self.widths))
-        dense = (f"f{len(matrix)}" for matrix in self.matrices[len(self.convolutions) :])
+        dense = (f"f{width}" for width in self.widths[len(self.convolutions) + 1 :])
         return " ".join([str(self.image), *(layer.shape for layer in self.convolutions), *dense])
 
     @property
     def convolutions(self) -> tuple[Layer, ...]:
-        return tuple(layer for layer in self.layers if layer.window)
+        return tuple(layer for layer in self.layers if isinstance(layer, Layer) and layer.window)
+
+    @property
+    def depth(self) -> int:
+        """The number of layers, where a head with weights counts as the last."""
+        return len(self.layers) + (not isinstance(self.head, BitsHead))
+
+    @property
+    def tables(self) -> dict[int, Table]:
+        """The layers that are tables, by number."""
+        return {n: layer for n, layer in enumerate(self.layers) if isinstance(layer, Table)}
 
     @property
     def geometry(self) -> dict[str, Any]:
@@ -189,23 +206,23 @@ class Network:
         return {"image": self.image, "convolutions": layers} if self.image else {}
 
     @property
-    def matrices(self) -> tuple[Weights, ...]:
-        """The weights of each layer, then the head's if it has any."""
-        hidden = tuple(layer.weights for layer in self.layers)
-        return hidden if isinstance(self.head, BitsHead) else (*hidden, self.head.weights)
+    def matrices(self) -> dict[int, Weights]:
+        """The weights of the other layers and of the head, by number."""
+        parts = enumerate((*self.layers, self.head))
+        return {n: part.weights for n, part in parts if not isinstance(part, Table | BitsHead)}
 
     @property
-    def scaled_matrices(self) -> tuple[Weights, ...]:
+    def scaled_matrices(self) -> dict[int, Weights]:
         """The `matrices`, with each class's scale multiplied into its weights."""
         if isinstance(self.head, ClassHead):
-            return (*self.matrices[:-1], self.head.weights * self.head.scales[:, None])
+            return self.matrices | {len(self.layers): self.head.weights * self.head.scales[:, None]}
         return self.matrices
 
     @property
     def input_levels(self) -> tuple[Levels, ...]:
-        """What each of the `matrices` reads."""
+        """What each layer reads, to the whole `depth`."""
         levels = (self.encoder.levels, *(layer.pooled_levels for layer in self.layers))
-        return levels[: len(self.matrices)]
+        return levels[: self.depth]
 
     def with_levels_of(self, other: "Network") -> "Network":
         """The same function, with levels that no sum reaches added to match those of `other`."""
@@ -217,7 +234,8 @@ class Network:
             )
         layers = list(self.layers)
         for number, (layer, theirs) in enumerate(zip(self.layers, other.layers, strict=False)):
-            if (missing := theirs.levels.count - layer.levels.count) > 0:
+            missing = theirs.levels.count - layer.levels.count
+            if isinstance(layer, Layer) and missing > 0:
                 never = np.full((len(layer.weights), missing), np.iinfo(np.int64).max)
                 levels = replace(layer.levels, count=theirs.levels.count)
                 thresholds = np.hstack([layer.thresholds, never])
@@ -242,8 +260,8 @@ class Network:
 
     @property
     def windows(self) -> tuple[Window | None, ...]:
-        """That of each of the `matrices`."""
-        return (*(layer.window for layer in self.layers), None)[: len(self.matrices)]
+        """That of each layer, to the whole `depth`."""
+        return (*(layer.window for layer in self.layers), None)[: self.depth]
 
     @cached_property
     def images(self) -> tuple[Image, ...]:
@@ -251,7 +269,9 @@ class Network:
         images = [self.image or Image(1, 1, self.encoder.width)]
         for layer in self.layers:
             images.append(layer.images(images[-1])[-1])
-        return (*images, *(Image(1, 1, len(head)) for head in self.matrices[len(self.layers) :]))
+        if not isinstance(self.head, BitsHead):
+            images.append(Image(1, 1, len(self.head.weights)))
+        return tuple(images)
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -260,8 +280,11 @@ class Network:
 
     @property
     def synapses(self) -> int:
-        """The products in one inference. A convolution uses each weight once for each pixel."""
-        return sum(
-            matrix.size * (window.over(image, 1).pixels if window else 1)
-            for matrix, window, image in zip(self.matrices, self.windows, self.images, strict=False)
-        )
+        """The products in one inference, and the bits that its tables read.
+
+        A convolution uses each weight once for each pixel.
+        """
+        read = zip(self.windows, self.images, strict=False)
+        uses = [window.over(image, 1).pixels if window else 1 for window, image in read]
+        products = sum(matrix.size * uses[n] for n, matrix in self.matrices.items())
+        return products + sum(table.inputs.size for table in self.tables.values())

@@ -5,7 +5,7 @@ import numpy as np
 from xnorforge.compiler.export.budget import Budget
 from xnorforge.compiler.ports import input_planes, lowest_code
 from xnorforge.model.golden import Codes
-from xnorforge.model.network import CutEncoder, Integers, Network
+from xnorforge.model.network import CutEncoder, Integers, Layer, Network
 from xnorforge.model.pictures import telling_images
 
 RANDOM_SAMPLES = 2048
@@ -34,10 +34,10 @@ def make_codes(network: Network, seed: int = 0, images: int = IMAGES.fewest) -> 
     extremes = np.full((2, network.widths[0]), [[lowest], [highest]], np.int32)
     if network.image:
         return np.concatenate([extremes, telling_images(network, images, seed)])
-    if not network.layers:
+    layer = next(iter(network.layers), None)
+    if not isinstance(layer, Layer):
         return np.concatenate([extremes, uniform(RANDOM_SAMPLES)])
 
-    layer = network.layers[0]
     count = max(2, min(MOST_PER_NEURON, EDGE_SAMPLES // len(layer.weights))) * len(layer.weights)
     fires, neuron = np.divmod(np.arange(count), len(layer.weights))
     # Each row has its own order of features, in which they move to their limits.

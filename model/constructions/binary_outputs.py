@@ -19,8 +19,10 @@ def with_binary_outputs(network: Network, tolerance: float) -> Construction:
     than the tolerance.
     """
     head = network.head
-    if not isinstance(head, ValueHead) or not network.layers:
-        raise InputError("only a network with a hidden layer and real outputs can be converted")
+    if not isinstance(head, ValueHead) or not network.layers or network.tables:
+        raise InputError(
+            "only a network with a hidden layer, real outputs and no tables can be converted"
+        )
     require_tolerance(tolerance)
     real = head.weights * head.scales[:, None]
     largest = abs(real).max() or 1.0
@@ -58,6 +60,7 @@ def _copy_neurons(
     network: Network, copies: Integers, sums: Integers, scale: float, offsets: Reals
 ) -> Network:
     *earlier, last = network.layers
+    assert isinstance(last, Layer)
     original = np.arange(len(copies)).repeat(copies)
     copy_number = np.arange(len(original)) - (copies.cumsum() - copies)[original]
     signs = np.where(copy_number < ((sums + copies) // 2)[:, original], 1, -1)

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from xnorforge.base.errors import InputError
 from xnorforge.model.columns import named_columns, to_features
 from xnorforge.model.constructions.fixed_point import Construction, lookup_head, require_finite
+from xnorforge.model.data_table import as_array
 from xnorforge.model.network import CutEncoder, Integers, Layer, Network, Reals
-from xnorforge.model.table import as_array
 
 # Of the values' range, when they are not all whole numbers.
 DEFAULT_TOLERANCE = 1e-6

@@ -10,16 +10,16 @@ from xnorforge.model.data import arrays, images, tables, workbooks
 from xnorforge.model.data.cells import FORMATS, read_utf8
 from xnorforge.model.data.label_files import read_label_table
 from xnorforge.model.data.labels import tidy_labels
+from xnorforge.model.data_table import DataTable
 from xnorforge.model.encoding import require_finite_data
 from xnorforge.model.reading import Array, first_bytes, reading
-from xnorforge.model.table import Table
 
 
 @dataclass(frozen=True)
 class Samples:
     """One sample along the first axis of `data`. Labels are integers, reals or text.
 
-    The data of a table is a `Table`, which keeps the names of its columns. `files` names each
+    The data of a table is a `DataTable`, which keeps the names of its columns. `files` names each
     sample's image file, if the data came from images.
     """
 
@@ -52,7 +52,7 @@ def read_samples(
         else:
             samples = _read_rows(path, key, label_column, header, drop)
         _require_numbers(samples.data)
-        is_parsed = isinstance(samples.data, Table)
+        is_parsed = isinstance(samples.data, DataTable)
         if labels is None and samples.labels is not None and not is_parsed:
             samples = replace(samples, labels=tidy_labels(samples.labels, len(samples.data)))
     if labels is not None:
@@ -114,7 +114,7 @@ def _read_rows(
     return Samples(data.take(kept, axis=1), labels if label is None else data[:, label])
 
 
-def _listed_images(table: Table) -> tuple[str, ...]:
+def _listed_images(table: DataTable) -> tuple[str, ...]:
     """The files, if the table has no other column."""
     names = table.columns[0].categories
     if len(table.columns) > 1 or not names or not all(map(images.is_image_name, names)):
@@ -127,5 +127,5 @@ def _require_numbers(data: Array) -> None:
         raise InputError(f"the data must be numbers, not {data.dtype}")
     if data.ndim == 0 or data.size == 0:
         raise InputError("it holds no samples")
-    if not isinstance(data, Table):
+    if not isinstance(data, DataTable):
         require_finite_data(data)

@@ -8,8 +8,8 @@ from xnorforge.model.data.cells import DecimalMarks, Row, read_rows
 from xnorforge.model.data.images import is_image_name
 from xnorforge.model.data.labels import parse_labels, require_count
 from xnorforge.model.data.layout import ROW_NAMES, find_column
+from xnorforge.model.data_table import is_id_name
 from xnorforge.model.reading import Array
-from xnorforge.model.table import is_id_name
 from xnorforge.model.words import distinct_words, number
 
 

@@ -1,4 +1,4 @@
-"""CSV files, TSV files and sheets as a `Table` and its labels."""
+"""CSV files, TSV files and sheets as a `DataTable` and its labels."""
 
 import logging
 import math
@@ -13,9 +13,9 @@ from xnorforge.base.errors import InputError
 from xnorforge.model.data.cells import SAMPLE_ROWS, DecimalMarks, Row, as_text, read_rows
 from xnorforge.model.data.labels import parse_labels
 from xnorforge.model.data.layout import find_column, find_layout
+from xnorforge.model.data_table import DataTable, real_names
 from xnorforge.model.inputs import Column
 from xnorforge.model.reading import Array
-from xnorforge.model.table import Table, real_names
 from xnorforge.model.words import number, shown, word_codes
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def read_table(
     contents: bytes, label_column: str | int | None, header: bool | None, drop: Sequence[str | int]
-) -> tuple[Table, Array | None]:
+) -> tuple[DataTable, Array | None]:
     rows = read_rows(contents)
     top = list(islice(rows, SAMPLE_ROWS))
     layout = find_layout(top, header, None if label_column is None else str(label_column))
@@ -46,7 +46,7 @@ def read_table(
         for index, name in zip(kept, real_names([names[index] for index in kept]), strict=True)
     ]
     data = cells if len(kept) == len(names) else cells.take(kept, axis=1)
-    table = Table.of(np.asarray(data, np.float64), columns)
+    table = DataTable.of(np.asarray(data, np.float64), columns)
     if label is None:
         return table, None
     codes = cells[:, label].astype(np.int64)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
 from xnorforge.model.columns import are_ids, to_features, with_sound_names
+from xnorforge.model.data_table import DataTable, as_array, is_id_name
 from xnorforge.model.encoding import require_finite_data
 from xnorforge.model.inputs import Column, TrainingRange
 from xnorforge.model.reading import Array
-from xnorforge.model.table import Table, as_array, is_id_name
 from xnorforge.model.training.encoders import feature_ranges
 from xnorforge.model.training.tasks import Classification
 from xnorforge.model.words import is_missing, merge_spellings, shown
@@ -39,7 +39,7 @@ def as_features(data: ArrayLike) -> tuple[Array, tuple[Column, ...]]:
     if not array.size:
         raise InputError(f"the data must be numbers, not an empty array of shape {array.shape}")
     columns: tuple[Column, ...] = ()
-    if isinstance(array, Table):
+    if isinstance(array, DataTable):
         columns = with_sound_names([_column(array, index) for index in range(array.shape[1])])
         if all(column.ignored for column in columns):
             raise InputError("every column of the data only numbers its rows")
@@ -73,7 +73,7 @@ def training_range(data: Array, images: bool) -> TrainingRange:
     return TrainingRange(low, high, float(least_peak))
 
 
-def _column(table: Table, index: int) -> Column:
+def _column(table: DataTable, index: int) -> Column:
     given, cells = table.columns[index], table[:, index]
     title = given.title(index)
     if not given.categories:

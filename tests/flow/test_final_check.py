@@ -132,7 +132,7 @@ def test_a_loop_counts_only_through_a_pin_that_the_lut_heeds():
 
 
 def test_a_design_in_spram_is_loaded_and_checked(network, monkeypatch, tmp_path):
-    plan = Plan("up5k", (Engine(layers=len(network.matrices), simd=8, pe=3, spram=True),))
+    plan = Plan("up5k", (Engine(layers=network.depth, simd=8, pe=3, spram=True),))
     monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(building, "choose_plan", lambda *_: plan)
     build = building.build(network, BOARDS["icebreaker"], tmp_path, None, BuildOptions(seeds=1))

@@ -50,7 +50,7 @@ def test_classes_and_scores_equal_the_frameworks(name):
 )
 def test_each_layer_takes_the_bits_that_it_was_trained_with(name, weights, inputs):
     network = load_model(EXPORTS / f"brevitas_{name}.script.onnx")
-    assert list(map(bit_width, network.matrices)) == weights
+    assert list(map(bit_width, network.matrices.values())) == weights
     assert [levels.bits for levels in network.input_levels] == inputs
 
 

@@ -44,7 +44,7 @@ def test_any_bits_in_each_layer_fold_exactly(layers, seed):
     assume(sure.mean() > 0.5 and np.ptp(scores, axis=0).any())
     network, _ = assert_same_answers(graph, scores, sure, DATA)
     for (_, *bits), weights, levels in zip(
-        layers, network.matrices, network.input_levels, strict=True
+        layers, network.matrices.values(), network.input_levels, strict=True
     ):
         # A zero point can take the weights off centre, which costs a bit.
         assert (

@@ -78,8 +78,8 @@ def test_long_class_scales_can_be_rounded_away_but_short_weights_stay_exact():
     sums = graph.MatMul(graph.binarise("x"), graph.rng.integers(-127, 128, (12, 5)) / 128)
     assert import_model(graph.model(), head_bits=8).folded.head_bits is None
     graph.norm(sums, 5)
-    assert bit_width(load_model(graph.model()).scaled_matrices[-1]) > 12
-    assert bit_width(load_model(graph.model(), head_bits=8).scaled_matrices[-1]) == 8
+    assert bit_width(load_model(graph.model()).scaled_matrices.popitem()[1]) > 12
+    assert bit_width(load_model(graph.model(), head_bits=8).scaled_matrices.popitem()[1]) == 8
     with pytest.raises(InputError, match="give 2 to 24"):
         load_model(graph.model(), head_bits=1)
 

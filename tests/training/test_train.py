@@ -74,7 +74,7 @@ def test_the_command_makes_ternary_weights_and_four_levels(table, tmp_path, caps
     assert main(["train", *data, *bits, "-o", str(tmp_path / "m.npz")]) == 0
     assert json.loads(capsys.readouterr().out)["accuracy"] > 0.9
     network = native.load(tmp_path / "m.npz")
-    assert all(np.unique(matrix).tolist() == [-1, 0, 1] for matrix in network.matrices)
+    assert all(np.unique(matrix).tolist() == [-1, 0, 1] for matrix in network.matrices.values())
     assert {layer.levels.count for layer in network.layers} == {4}
 
 

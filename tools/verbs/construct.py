@@ -7,8 +7,8 @@ from xnorforge.model import native
 from xnorforge.model.columns import to_features
 from xnorforge.model.constructions import from_table, weight_bits
 from xnorforge.model.data import read_samples
+from xnorforge.model.data_table import DataTable
 from xnorforge.model.network import ValueHead
-from xnorforge.model.table import Table
 from xnorforge.tools.options.data import add_table_options
 from xnorforge.tools.options.output import add_model_file_options, require_output
 from xnorforge.tools.verbs import Outcome
@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> Outcome:
         )
     numbers = to_features(table, ())
     inputs, values = numbers[:, : -args.values], numbers[:, -args.values :]
-    if isinstance(table, Table):
-        inputs = Table.of(inputs, table.columns[: -args.values])
+    if isinstance(table, DataTable):
+        inputs = DataTable.of(inputs, table.columns[: -args.values])
     built = from_table(inputs, values, args.tolerance)
     network, bound = built.network, built.error_bound
     native.save(network, args.out, force=args.force)
