@@ -3,17 +3,15 @@
 A build folder stores it, so a bitstream stays usable whatever becomes of the compiler.
 """
 
-import hashlib
-import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import Design, compile_network
+from xnorforge.compiler.export.identity import identity_hash
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.ports import Ports, lowest_code
 from xnorforge.hw.link.format import IDENTITY_BYTES, Layout
-from xnorforge.model import native
 from xnorforge.model.feed import CODES, Feed
 from xnorforge.model.network import Network
 from xnorforge.model.raw_feed import RawFeed
@@ -111,6 +109,4 @@ def layout_of(design: Design) -> Layout:
 def _identity(design: Design) -> bytes:
     """Tells models apart, and also builds of one model that a host must drive differently."""
     timing = design.cycles_per_inference, design.latency_cycles
-    settings = json.dumps([design.plan.to_dict(), asdict(design.ports), timing], sort_keys=True)
-    whole = native.fingerprint(design.network) + settings.encode() + (design.image or b"")
-    return hashlib.sha256(whole).digest()[:IDENTITY_BYTES]
+    return identity_hash(design, asdict(design.ports), timing)[:IDENTITY_BYTES]

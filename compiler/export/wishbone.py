@@ -1,13 +1,12 @@
 """A design as a Wishbone core: the AXI4-Stream core at 32 bits, behind registers."""
 
-import hashlib
-import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.export.axi import AxiCore
+from xnorforge.compiler.export.identity import identity_hash
 from xnorforge.compiler.ports import Ports
 from xnorforge.hw.axi.wishbone import (
     ACCESS_CLOCKS,
@@ -17,7 +16,6 @@ from xnorforge.hw.axi.wishbone import (
     Status,
     WishboneTarget,
 )
-from xnorforge.model.native import fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +33,8 @@ class WishboneCore(AxiCore):
     @cached_property
     def identity(self) -> int:
         """Tells models apart, and also cores of one model that take different weight images."""
-        design = self.design
-        plan = json.dumps([design.plan.to_dict(), vars(self.ports)], sort_keys=True).encode()
-        whole = fingerprint(design.network) + plan + (design.image or b"")
-        return int.from_bytes(hashlib.sha256(whole).digest()[: WORD_BITS // 8], "little")
+        digest = identity_hash(self.design, asdict(self.ports))
+        return int.from_bytes(digest[: WORD_BITS // 8], "little")
 
     @property
     def bus_cycles_per_inference(self) -> int:
