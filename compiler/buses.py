@@ -6,7 +6,6 @@ from typing import Literal, get_args
 from xnorforge.base.errors import CheckError, InputError
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.export.axi import AxiCore
-from xnorforge.compiler.export.stock_cost import REGISTER_CELLS
 from xnorforge.compiler.export.wishbone import WishboneCore, bus_cycles, require_word_width
 from xnorforge.compiler.planning.target import Surcharge, Target
 from xnorforge.compiler.ports import PixelPorts, Ports
@@ -40,7 +39,7 @@ def behind_bus(target: Target, network: Network, bus: Bus) -> Target:
             f"--bus wishbone takes {clocks} clocks to carry a sample and its answer, more than "
             f"--cycles {target.cycles}; raise --cycles, or use --bus axis"
         )
-    return replace(target, width=WORD_BITS, link=Surcharge(REGISTER_CELLS))
+    return replace(target, width=WORD_BITS, link=Surcharge(WishboneCore.bus_cells))
 
 
 def _is_streams(bus: Bus) -> bool:

@@ -1,1 +1,1 @@
-"""A design as files for other people's tools: Verilog behind AXI4-Stream, and its testbench."""
+"""A design as files for other people's tools: Verilog behind a bus, a testbench, and C."""

@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, ClassVar
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.outline import Outline
 from xnorforge.compiler.ports import PixelPorts, Ports
-from xnorforge.hw.axi.wrapper import FIFO_LATENCY, AxiShape, AxiWrapper
+from xnorforge.hw.axi.wrapper import FIFO_LATENCY, AxiShape, AxiWrapper, WithAxiClock, WithClockPins
 from xnorforge.hw.gearbox import Gears
 
 DEFAULT_NAME = "xnorforge_core"
@@ -18,6 +19,13 @@ WIDEST = 4096
 @dataclass(frozen=True, eq=False)
 class AxiCore:
     """`width` is that of both streams. By default each has the design's own, in whole bytes."""
+
+    #: As `--bus` spells it. The templates of its testbench and its driver begin with this.
+    bus: ClassVar[str] = "axis"
+    #: The cells that the bus adds to the streams' wrapper.
+    bus_cells: ClassVar[int] = 0
+    #: Makes a top module of `component`, with the bus's names for the clock and the reset.
+    with_clock: ClassVar[type[WithClockPins]] = WithAxiClock
 
     design: Design
     name: str = DEFAULT_NAME
@@ -55,6 +63,11 @@ class AxiCore:
     def patience(self) -> int:
         """More clocks than a working core ever lets pass between two answers."""
         return self.latency_cycles + self.design.batch * self.cycles_per_inference + 200
+
+    @property
+    def bus_facts(self) -> dict[str, Any]:
+        """What the report and the templates say of the bus, beyond the streams."""
+        return {}
 
     def component(self, family: str | None = None) -> AxiWrapper:
         """An Amaranth component, in portable logic or in the cells of `family`."""

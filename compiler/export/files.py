@@ -13,14 +13,11 @@ from xnorforge.base.errors import InputError
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.c.cores import core_sources
 from xnorforge.compiler.export.core_folder import REPORT, CoreFolder
-from xnorforge.compiler.export.stock_cost import REGISTER_CELLS, stock_estimate
+from xnorforge.compiler.export.stock_cost import stock_estimate
 from xnorforge.compiler.export.templates import render
 from xnorforge.compiler.export.vectors import TESTBENCH, testbench_vectors
 from xnorforge.compiler.export.verilog import to_verilog
-from xnorforge.compiler.export.wishbone import WishboneCore, register_map
 from xnorforge.compiler.families import ANY_DEVICE, FAMILIES
-from xnorforge.hw.axi.wishbone import WithWishboneClock
-from xnorforge.hw.axi.wrapper import WithAxiClock
 from xnorforge.model.description import describe_raw_inputs
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network, ValueHead
@@ -47,21 +44,14 @@ def describe(core: AxiCore) -> dict[str, Any]:
         "latency_cycles": core.latency_cycles,
         "estimate": design.estimate._asdict(),
         "fifo_words": {"input": shape.words_before, "output": shape.answers_after},
-        **_bus(core),
+        "bus": core.bus,
+        **core.bus_facts,
     }
-
-
-def _bus(core: AxiCore) -> dict[str, Any]:
-    if not isinstance(core, WishboneCore):
-        return {"bus": "axis"}
-    facts = {"identity": core.identity, "bus_cycles_per_inference": core.bus_cycles_per_inference}
-    return {"bus": "wishbone", **facts, **register_map()}
 
 
 def core_verilog(core: AxiCore, family: str | None = None) -> str:
     """The core in portable logic or the cells of `family`, under a header on how to use it."""
-    with_clock = WithWishboneClock if isinstance(core, WishboneCore) else WithAxiClock
-    verilog = to_verilog(with_clock(core.component(family)), core.name)
+    verilog = to_verilog(core.with_clock(core.component(family)), core.name)
     # Yosys knows the keywords of Verilog and SystemVerilog, and escapes them.
     if f"module {core.name}(" not in verilog:
         raise InputError(f"the name {core.name!r} is a Verilog keyword; choose another")
@@ -109,7 +99,7 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
     more = {"samples": samples, "patience": core.patience, "image_file": image_file}
     encoding = _encoding(design.network) | design.feed.to_dict()
     files = {
-        report["testbench"]: render(f"{report['bus']}_testbench.v", report, **more),
+        report["testbench"]: render(f"{core.bus}_testbench.v", report, **more),
         report["fusesoc"]: render("fusesoc.core", report, vectors=vectors, family=family),
         **{file: _hex(words) for file, words in (roms | vectors).items()},
         report["encoding"]: json.dumps(encoding, default=_plain) + "\n",
@@ -125,7 +115,7 @@ def write_core(core: AxiCore, path: Path, force: bool = False) -> dict[str, Any]
 def _board_size(core: AxiCore) -> dict[str, int]:
     device = core.design.outline.device
     cells, brams, _ = stock_estimate(core.design.outline, core.shape)
-    cells += REGISTER_CELLS * isinstance(core, WishboneCore)
+    cells += core.bus_cells
     if cells > device.luts or brams > device.brams:
         log.warning(
             f"With its wrapper the core takes about {cells:,} cells and {brams} block RAMs, more "

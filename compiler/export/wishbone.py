@@ -3,10 +3,12 @@
 import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.identity import identity_hash
+from xnorforge.compiler.export.stock_cost import REGISTER_CELLS
 from xnorforge.compiler.ports import Ports
 from xnorforge.hw.axi.wishbone import (
     ACCESS_CLOCKS,
@@ -15,12 +17,15 @@ from xnorforge.hw.axi.wishbone import (
     Register,
     Status,
     WishboneTarget,
+    WithWishboneClock,
 )
 
 
 @dataclass(frozen=True, eq=False)
 class WishboneCore(AxiCore):
     """Its ports and timing are those of the streams behind the registers."""
+
+    bus, bus_cells, with_clock = "wishbone", REGISTER_CELLS, WithWishboneClock
 
     width: int | None = WORD_BITS
 
@@ -37,8 +42,15 @@ class WishboneCore(AxiCore):
         return int.from_bytes(digest[: WORD_BITS // 8], "little")
 
     @property
-    def bus_cycles_per_inference(self) -> int:
-        return bus_cycles(self.ports)
+    def bus_facts(self) -> dict[str, Any]:
+        """Registers are given by their offsets in bytes, and bits by their masks."""
+        return {
+            "identity": self.identity,
+            "bus_cycles_per_inference": bus_cycles(self.ports),
+            "registers": {each.name: each * WORD_BITS // 8 for each in Register},
+            "status_bits": {name: bit.value for name, bit in Status.__members__.items()},
+            "control_bits": {name: bit.value for name, bit in Control.__members__.items()},
+        }
 
     def component(self, family: str | None = None) -> WishboneTarget:
         return WishboneTarget(super().component(family), self.identity)
@@ -47,15 +59,6 @@ class WishboneCore(AxiCore):
 def bus_cycles(ports: Ports) -> int:
     """The fewest clocks in which a master can write a sample and read its answer."""
     return ACCESS_CLOCKS * (ports.beats + -(-ports.output_width // WORD_BITS))
-
-
-def register_map() -> dict[str, dict[str, int]]:
-    """The registers' offsets in bytes, and the masks of their bits, by name."""
-    return {
-        "registers": {each.name: each * WORD_BITS // 8 for each in Register},
-        "status_bits": {name: bit.value for name, bit in Status.__members__.items()},
-        "control_bits": {name: bit.value for name, bit in Control.__members__.items()},
-    }
 
 
 def require_word_width(width: int | None) -> None:
