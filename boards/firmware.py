@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from xnorforge.boards.host.frames import RATE_MARGIN, RESTART, WAIT
 from xnorforge.boards.host.pacing import Pace
 from xnorforge.boards.host.payloads import sample_bytes
+from xnorforge.boards.transports import Transport
 from xnorforge.compiler.export.c.packing import Packing
 from xnorforge.compiler.export.c.sources import driver_sources, model_sources
 from xnorforge.hw.link import format as protocol
@@ -15,13 +16,17 @@ if TYPE_CHECKING:  # the build folder's code calls this module
     from xnorforge.boards.manifest import Build
 
 NAME = "xnorforge"
+MODEL_FILES = (f"{NAME}_model.h", f"{NAME}_model.c")
 #: All that `c_sources` may write.
-C_FILES = tuple(f"{NAME}_{part}.{kind}" for part in ("model", "driver") for kind in "hc")
-#: The transports that have a driver, and how long their replies may lie in a USB bridge.
-LATE_SECONDS = {"uart": 0.05, "spi": 0.0}
+C_FILES = (*MODEL_FILES, f"{NAME}_driver.h", f"{NAME}_driver.c")
 LEAST_PATIENCE = 64  # waits
 #: Each frame ends with an empty core, so it is at least this many times as long as that takes.
 FRAME_PER_DRAIN = 16
+
+
+def c_files(transport: Transport) -> tuple[str, ...]:
+    """The names that `c_sources` gives for a build with this transport."""
+    return C_FILES if transport.has_c_driver else MODEL_FILES
 
 
 def c_sources(build: "Build") -> dict[str, str]:
@@ -29,11 +34,10 @@ def c_sources(build: "Build") -> dict[str, str]:
     deployment = build.deployment
     packing = Packing.of_link(deployment.ports, deployment.layout)
     sources = model_sources(deployment.network, deployment.feed, packing, NAME)
-    link = build.transport.name
-    if link not in LATE_SECONDS:
+    if not build.transport.has_c_driver:
         return sources
-    constants: dict[str, Any] = {"transport": link, "baud": build.baud, "layout": deployment.layout}
-    constants |= _protocol() | _times(build)
+    link = {"transport": build.transport.name, "baud": build.baud, "layout": deployment.layout}
+    constants = link | _protocol() | _times(build)
     return sources | driver_sources("link", NAME, deployment.image, **constants)
 
 
@@ -56,7 +60,7 @@ def _times(build: "Build") -> dict[str, Any]:
     rate = build.transport.bytes_per_second(build.baud)
     pace = Pace(build.deployment, build.clock_hz / rate, has_flow_control=False)
     layout, size = pace.layout, sample_bytes(build.deployment.ports)
-    late_bytes = LATE_SECONDS[build.transport.name] * rate
+    late_bytes = build.transport.late_seconds * rate
     frame_bytes = max(pace.frame_bytes, FRAME_PER_DRAIN * len(WAIT) * pace.drain_waits)
     return {
         "is_even": pace.is_even,

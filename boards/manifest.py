@@ -21,7 +21,7 @@ from xnorforge.boards.catalog import BOARDS
 from xnorforge.boards.catalog.board import Board, board_from_table
 from xnorforge.boards.catalog.families import CATALOG_FAMILIES
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.firmware import C_FILES, c_sources
+from xnorforge.boards.firmware import C_FILES, c_files, c_sources
 from xnorforge.boards.transports import DEFAULT_TRANSPORT, Transport, make_transport
 from xnorforge.model import native
 from xnorforge.model.network import Network
@@ -65,7 +65,7 @@ class Build:
 
     @property
     def c_sources(self) -> list[Path]:
-        return [self.folder / name for name in c_sources(self)]
+        return [self.folder / name for name in c_files(self.transport)]
 
 
 def build_files(build: Build, bitstream: bytes, verilog: str) -> dict[str, bytes | str]:

@@ -29,6 +29,7 @@ class Spi(Transport):
     """`spi_pins` has the form `PINS_FORM`, and takes the place of the board's."""
 
     name, title = "spi", "SPI"
+    has_c_driver = True
     spi_pins: str | None = None
 
     def gateware(self, fabric: Fabric) -> spi.Spi:

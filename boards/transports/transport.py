@@ -28,6 +28,10 @@ class Transport(ABC):
     title: ClassVar[str]
     #: Whether its `library` instantiates the family's cells, which a simulator needs models of.
     uses_pin_cells: ClassVar[bool] = False
+    #: Whether a build has C with which a microcontroller drives it.
+    has_c_driver: ClassVar[bool] = False
+    #: How long a reply may lie in a buffer, such as a USB bridge's, before that driver gets it.
+    late_seconds: ClassVar[float] = 0
 
     def to_dict(self) -> dict[str, Any]:
         return {"link": self.name, **asdict(self)}

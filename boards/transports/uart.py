@@ -22,6 +22,7 @@ BAUD_TOLERANCE = 0.02
 @dataclass(frozen=True)
 class Uart(Transport):
     name, title = "uart", "UART"
+    has_c_driver, late_seconds = True, 0.05
 
     def gateware(self, fabric: Fabric) -> uart.Uart:
         return uart.Uart()

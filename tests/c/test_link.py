@@ -4,6 +4,7 @@ import ctypes
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from tests.c.harness import Driver, pointer
 from tests.link import bench
 from xnorforge import BOARDS, compile_model, predict
 from xnorforge.boards.deployment import Deployment
-from xnorforge.boards.firmware import C_FILES, c_sources
+from xnorforge.boards.firmware import c_sources
 from xnorforge.boards.manifest import VERILOG, VERILOG_TOP, Build
 from xnorforge.boards.system import board_system
 from xnorforge.boards.transports import make_transport
@@ -33,7 +34,7 @@ BAUDS = {"uart": bench.BAUD, "spi": 25_000_000}
 
 def build_of(design, link):
     board, transport = BOARDS["icebreaker"], make_transport(link)
-    return Build(None, board, Deployment.of(design), bench.CLOCK_HZ, BAUDS[link], {}, transport)
+    return Build(Path(), board, Deployment.of(design), bench.CLOCK_HZ, BAUDS[link], {}, transport)
 
 
 @cache
@@ -202,4 +203,5 @@ def test_an_ethernet_build_has_an_encoder_and_no_driver():
     ethernet = make_transport("ethernet", ip="192.0.2.7")
     build = replace(build_of(bench.design("small"), "uart"), transport=ethernet)
     assert list(c_sources(build)) == ["xnorforge_model.h", "xnorforge_model.c"]
-    assert set(c_sources(build_of(bench.design("small"), "spi"))) == set(C_FILES)
+    for each in (build, build_of(bench.design("small"), "spi")):
+        assert [path.name for path in each.c_sources] == list(c_sources(each))
