@@ -15,6 +15,7 @@ from xnorforge.hw.graders import CLAMP_LATENCY, TABLE_LATENCY, Grader, Halving, 
 from xnorforge.hw.memory import TiledMemory
 from xnorforge.hw.pipeline import address_width
 from xnorforge.model.network import Integers
+from xnorforge.model.raw_line import is_line, line_base
 
 # A table of all grades beats a search of this many steps, while it is no deeper than a block RAM.
 FEWEST_LOOKED_UP_BITS, MOST_LOOKED_UP_GRADES = 3, 1024
@@ -65,15 +66,12 @@ class Clamp(Grading):
 
     @property
     def base(self) -> int:
-        """The grade that has level 0, which may lie below them all."""
-        always = int((self.thresholds[0] == 0).sum())
-        return -always if always else int(self.thresholds[0, 0]) - 1
+        return line_base(self.thresholds)
 
     @property
     def suits(self) -> bool:
-        steps = (self.base + 1 + np.arange(self.cuts)).clip(0, 1 << self.bits)
         fills_bits = self.cuts > 1 and self.cuts + 1 == 1 << self.level_bits
-        return self.rows == 1 and fills_bits and bool((self.thresholds == steps).all())
+        return fills_bits and is_line(self.thresholds, 1 << self.bits)
 
     def cells(self, family: Family) -> float:
         if self.bits <= self.level_bits and not self.base:

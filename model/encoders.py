@@ -1,11 +1,12 @@
 """The two ways that a network turns features into integers."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeGuard
 
 import numpy as np
 
 from xnorforge.model import limits
+from xnorforge.model.integer_range import IntegerRange
 from xnorforge.model.levels import SIGNS, Levels
 from xnorforge.model.validity import Reals, require, require_matrix, require_vector
 
@@ -46,7 +47,7 @@ class CutEncoder:
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerEncoder:
+class IntegerEncoder(IntegerRange):
     """A code is `round((feature - origin) / step)`, held to `bits` bits.
 
     The first layer reads the codes themselves. `rounding` says what rounding means:
@@ -84,16 +85,13 @@ class IntegerEncoder:
         return self.features
 
     @property
-    def lowest(self) -> int:
-        return -(1 << (self.bits - 1)) if self.signed else 0
-
-    @property
-    def highest(self) -> int:
-        return self.lowest + (1 << self.bits) - 1
-
-    @property
     def levels(self) -> Levels:
         return Levels(self.lowest, 1, 1 << self.bits)
 
 
 Encoder = CutEncoder | IntegerEncoder
+
+
+def is_rounding(encoder: Encoder) -> TypeGuard[IntegerEncoder]:
+    """Whether its codes come from rounding, and not from counting cuts."""
+    return isinstance(encoder, IntegerEncoder) and encoder.cuts is None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.encoders import is_rounding
 from xnorforge.model.encoding import raster_order
 from xnorforge.model.expected_range import (
     BYTE_SCALES,
@@ -61,7 +62,7 @@ class _Chooser:
             return self.at_scale(scale)
         if self.takes_pixels and (bits or 8) >= 8:
             return RawFormat(bits or 8, False, self.zeros, self.zeros + 1)
-        if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
+        if is_rounding(encoder):
             keeps_codes = encoder.rounding == "exact" or encoder.bits > 8
             if keeps_codes and (bits or encoder.bits) >= encoder.bits:
                 return self.as_codes(encoder)
@@ -177,7 +178,7 @@ class _Chooser:
     def cuts(self) -> Reals:
         """Where the codes change: a sorted row for each feature, or one for all."""
         encoder = self.encoder
-        if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
+        if is_rounding(encoder):
             halves = np.arange(encoder.lowest, encoder.highest) + 0.5
             require_few_cuts(encoder.features * len(halves))
             seen = encoder.origin[:, None] + np.outer(encoder.step, halves)

@@ -14,13 +14,15 @@ from numpy.typing import ArrayLike
 
 from xnorforge.base.errors import InputError
 from xnorforge.model.blocks import blocks, pieces
+from xnorforge.model.encoders import is_rounding
 from xnorforge.model.encoding import as_samples, code_blocks, raster_order, scaled
 from xnorforge.model.feed import Feed
 from xnorforge.model.golden import Codes
 from xnorforge.model.input_range import feature_name
-from xnorforge.model.network import CutEncoder, IntegerEncoder, Integers, Network, Reals
+from xnorforge.model.network import CutEncoder, Integers, Network, Reals
 from xnorforge.model.raw_choice import choose_format, require_few_cuts
 from xnorforge.model.raw_format import RawFormat, RawOptions
+from xnorforge.model.raw_line import line_thresholds
 from xnorforge.model.reading import Array
 
 # A line that is this near to whole codes at both ends rounds to them all the way.
@@ -31,7 +33,8 @@ NEARLY_WHOLE = 0.01
 class RawFeed(Feed):
     """One raw input for each feature, and for an image in raster order.
 
-    The chip has the cuts of `network`, so it gives the codes that this gives for their values.
+    The chip has the cuts of `network`. For each raw input it makes the codes that the network's
+    encoder makes of that input's value.
     """
 
     network: Network
@@ -65,7 +68,7 @@ class RawFeed(Feed):
             yield self._inputs(nearest.clip(first, last)).astype(np.int32)
 
     def codes(self, inputs: Codes) -> Codes:
-        """By the model's own encoder, and not by the `thresholds`, which this so checks."""
+        """By the model's own encoder, so that a simulation checks the chip's `thresholds` too."""
         encoder = self.network.encoder
         if isinstance(encoder, CutEncoder):
             lenient = replace(self.network, encoder=replace(encoder, zero_until=None))
@@ -126,7 +129,7 @@ class RawFeed(Feed):
     def falls(self) -> bool:
         """Whether the levels fall as the raw inputs rise."""
         encoder, rises = self.network.encoder, self.format.scales > 0
-        if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
+        if is_rounding(encoder):
             rises = rises == (encoder.step[raster_order(self.network)] > 0)
         if rises.any() != rises.all():
             raise InputError(
@@ -141,11 +144,11 @@ class RawFeed(Feed):
 
         Input n has row `n % len(thresholds)`.
         """
-        if (base := self._base()) is not None:
-            return (base + 1 + np.arange(self.cuts))[None].clip(0, self.grades)
+        if (base := self._base_by_algebra()) is not None:
+            return line_thresholds(base, self.cuts, self.grades)
         encoder, order = self.network.encoder, raster_order(self.network)
         rules = [self.format.origins, self.format.scales]
-        if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
+        if is_rounding(encoder):
             rules += [encoder.origin[order], encoder.step[order]]
         elif len(cuts := np.asarray(encoder.cuts)) > 1:
             rules.append(cuts[order])
@@ -183,10 +186,13 @@ class RawFeed(Feed):
             "another input scale; it needs a build of its own"
         )
 
-    def _base(self) -> int | None:
-        """The grade of level 0, if every feature's level then rises by one with each grade."""
+    def _base_by_algebra(self) -> int | None:
+        """The base of the one line, if any, on which a rounding encoder puts every feature.
+
+        This spares a search for each cut, of which wide codes have too many.
+        """
         encoder, ends = self.network.encoder, np.array([[0], [self.grades - 1]])
-        if not isinstance(encoder, IntegerEncoder) or encoder.cuts is not None:
+        if not is_rounding(encoder):
             return None
         order = raster_order(self.network)
         codes = (self._seen(ends, self.format) - encoder.origin[order]) / encoder.step[order]
@@ -201,7 +207,7 @@ class RawFeed(Feed):
 
         def passes(grades: Integers) -> Codes:
             seen = self._seen(grades, own)
-            if isinstance(encoder, IntegerEncoder) and encoder.cuts is None:
+            if is_rounding(encoder):
                 codes = np.rint((seen - encoder.origin[features]) / encoder.step[features])
                 return np.asarray(codes > np.arange(encoder.lowest, encoder.highest)[:, None])
             cuts = np.asarray(encoder.cuts)

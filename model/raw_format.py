@@ -7,6 +7,7 @@ import numpy as np
 
 from xnorforge.base.errors import InputError
 from xnorforge.model import limits
+from xnorforge.model.integer_range import IntegerRange
 from xnorforge.model.validity import Reals
 
 
@@ -27,7 +28,7 @@ class RawOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class RawFormat:
+class RawFormat(IntegerRange):
     """A raw input of `n` stands for the value `origin + n / scale`, in the data's own units.
 
     `origins` and `scales` have an entry for each feature, in the order that the core takes them.
@@ -37,14 +38,6 @@ class RawFormat:
     signed: bool
     origins: Reals
     scales: Reals
-
-    @property
-    def lowest(self) -> int:
-        return -(1 << (self.bits - 1)) if self.signed else 0
-
-    @property
-    def highest(self) -> int:
-        return self.lowest + (1 << self.bits) - 1
 
     @property
     def is_uniform(self) -> bool:

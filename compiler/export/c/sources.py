@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from xnorforge.compiler.export.c.edges import keys, rules_of
 from xnorforge.compiler.export.c.packing import Packing
 from xnorforge.compiler.export.c.text import identifiers, literal, unsigned_type
@@ -13,6 +11,7 @@ from xnorforge.model.feed import Feed
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import BitsHead, ClassHead, Network, ValueHead
 from xnorforge.model.raw_feed import RawFeed
+from xnorforge.model.raw_line import is_line, line_base
 
 ANSWERS = {BitsHead: "bits", ClassHead: "class", ValueHead: "values"}
 
@@ -52,15 +51,12 @@ def _common(name: str) -> dict[str, Any]:
 
 
 def _raw_inputs(feed: RawFeed) -> dict[str, Any]:
-    """Where each level is one grade above the last, a sum does for the table of thresholds."""
-    thresholds, levels = feed.thresholds, np.arange(1, feed.cuts + 1)
-    inside = (thresholds > 0) & (thresholds < feed.grades)
-    base = int((thresholds - levels)[inside].max(initial=-feed.cuts))
-    is_line = (thresholds == (base + levels).clip(0, feed.grades)).all()
+    """Thresholds that lie on a line need no table."""
+    thresholds = feed.thresholds
     return {
         "raw": feed,
         "formulas": [feed.format.formula(n) for n in raster_order(feed.network).argsort()],
-        "grade_of_level_0": base if is_line else None,
+        "grade_of_level_0": line_base(thresholds) if is_line(thresholds, feed.grades) else None,
         "grade_type": unsigned_type(feed.grades),
     }
 
