@@ -11,6 +11,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from xnorforge.base.errors import ToolError
+from xnorforge.base.files import as_bytes
 
 SEAL = ".seal"
 
@@ -71,5 +72,5 @@ def _seal(folder: Path, name: str) -> bytes:
 def _digest(parts: Sequence[str | bytes]) -> str:
     whole = hashlib.sha256()
     for part in parts:
-        whole.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+        whole.update(hashlib.sha256(as_bytes(part)).digest())
     return whole.hexdigest()

@@ -27,4 +27,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write_file(path: Path, contents: bytes | str) -> None:
     with replacing(path) as file:
-        file.write(contents.encode() if isinstance(contents, str) else contents)
+        file.write(as_bytes(contents))
+
+
+def as_bytes(contents: bytes | str) -> bytes:
+    return contents.encode() if isinstance(contents, str) else contents

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from platformdirs import user_state_path
 
 from xnorforge.base.errors import InputError
-from xnorforge.base.files import replacing, write_file
+from xnorforge.base.files import as_bytes, replacing, write_file
 
 #: Tells from a file's contents that we wrote it.
 Recogniser = Callable[[Path], bool]
@@ -45,7 +45,7 @@ def file_hash(path: Path) -> str:
 
 
 def contents_hash(contents: bytes | str) -> str:
-    return hashlib.sha256(_as_bytes(contents)).hexdigest()
+    return hashlib.sha256(as_bytes(contents)).hexdigest()
 
 
 def marked_with(mark: bytes) -> Recogniser:
@@ -98,7 +98,7 @@ def write_outputs(
     with ExitStack() as drafts:
         for path, contents in reversed(list(files.items())):
             draft = drafts.enter_context(writing(path, force, recognise))
-            draft.write(_as_bytes(contents))
+            draft.write(as_bytes(contents))
             draft.flush()
     for path in stale:
         path.unlink(missing_ok=True)
@@ -119,7 +119,3 @@ def _is_ours(path: Path, recognise: Recogniser | None) -> bool:
 
 def _record_of(path: Path) -> Path:
     return user_state_path("xnorforge") / "written" / contents_hash(os.fsencode(path.resolve()))
-
-
-def _as_bytes(contents: bytes | str) -> bytes:
-    return contents.encode() if isinstance(contents, str) else contents

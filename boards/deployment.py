@@ -85,7 +85,7 @@ class Deployment:
         if design is None or design.image != self.image:
             raise InputError(
                 "this xnorforge lays out weights otherwise than the one that made the build, "
-                "which so takes only its own; build again with --reloadable"
+                "so the build takes only its own; build again with --reloadable"
             )
         image, feed = design.image_for(other), self.feed.for_model(other)
         ports = replace(self.ports, lowest=lowest_code(other, feed))

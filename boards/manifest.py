@@ -138,25 +138,29 @@ def read_build(folder: Path) -> Build:
 
 
 def _refusal(problem: str, folder: Path, manifest: Any) -> InputError:
-    """With the command that rebuilds the folder, as far as its manifest tells it."""
-    with suppress(KeyError, TypeError):
-        name, plan = manifest["board"]["name"], manifest["plan"]
-        words = ["xnorforge", "build", str(folder / MODEL), "--board"]
-        words.append(name if name in BOARDS else f"{name}.toml")
-        words += ["--reloadable"] * plan["reloadable"] + ["--goal", "latency"] * plan.get(
-            "low_latency", False
-        )
-        if (
-            isinstance(link := manifest.get("transport"), dict)
-            and link["link"] != DEFAULT_TRANSPORT.name
-        ):
-            words += [f"--{key.replace('_', '-')}={value}" for key, value in link.items() if value]
-        if "raw_inputs" in plan:
-            given = (item for item in plan["raw_inputs"].items() if item[1] is not None)
-            words += ["--raw-inputs", *(f"--raw-{option}={value}" for option, value in given)]
+    """With the command that rebuilds the folder, if its model and enough of its manifest remain."""
+    with suppress(AttributeError, KeyError, TypeError):
         if (folder / MODEL).exists():
-            return InputError(f"{problem}; rebuild it: {shlex.join([*words, '-o', str(folder)])}")
+            options = _build_options(manifest)
+            command = ["xnorforge", "build", str(folder / MODEL), *options, "-o", str(folder)]
+            return InputError(f"{problem}; rebuild it: {shlex.join(command)}")
     return InputError(f"{problem}; run `xnorforge build` with this folder as -o")
+
+
+def _build_options(manifest: Any) -> list[str]:
+    """Those that a manifest of any format tells."""
+    board, plan, link = manifest["board"]["name"], manifest["plan"], manifest.get("transport")
+    words = ["--board", board if board in BOARDS else f"{board}.toml"]
+    if plan["reloadable"]:
+        words.append("--reloadable")
+    if plan.get("low_latency"):
+        words += ["--goal", "latency"]
+    if isinstance(link, dict) and link["link"] != DEFAULT_TRANSPORT.name:
+        words += [f"--{key.replace('_', '-')}={value}" for key, value in link.items() if value]
+    if "raw_inputs" in plan:
+        given = (item for item in plan["raw_inputs"].items() if item[1] is not None)
+        words += ["--raw-inputs", *(f"--raw-{option}={value}" for option, value in given)]
+    return words
 
 
 def _listed_in(folder: Path) -> Recogniser:

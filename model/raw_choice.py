@@ -61,7 +61,7 @@ class _Chooser:
         if scale is not None:
             return self.at_scale(scale)
         if self.takes_pixels and (bits or 8) >= 8:
-            return RawFormat(bits or 8, False, self.zeros, self.zeros + 1)
+            return self.pixels(bits or 8)
         if is_rounding(encoder):
             keeps_codes = encoder.rounding == "exact" or encoder.bits > 8
             if keeps_codes and (bits or encoder.bits) >= encoder.bits:
@@ -91,9 +91,12 @@ class _Chooser:
             return True
         if not self.is_image or self.expected.usual_range != BYTES:
             return False
-        whole_bytes = RawFormat(8, False, self.zeros, self.zeros + 1)
         is_coarse = encoder.levels.bits <= 8
-        return is_coarse and (not self.is_trained or bool(self.reaches_codes(whole_bytes).all()))
+        return is_coarse and (not self.is_trained or bool(self.reaches_codes(self.pixels(8)).all()))
+
+    def pixels(self, bits: int) -> RawFormat:
+        """Unsigned whole numbers as they are."""
+        return RawFormat(bits, False, self.zeros, self.zeros + 1)
 
     def as_codes(self, encoder: IntegerEncoder) -> RawFormat:
         """The model's own integers."""

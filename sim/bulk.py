@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xnorforge.base.programs import run
+from xnorforge.hw.link.format import whole_bytes
 from xnorforge.model.blocks import pieces
 from xnorforge.model.golden import Codes
 from xnorforge.model.network import Integers
@@ -36,7 +37,7 @@ def run_samples(
     `image` replaces the design's own weights.
     """
     ports = simulator.core.ports
-    beats_in = (-(-ports.input_width // 8), ports.beats)
+    beats_in = (whole_bytes(ports.input_width), ports.beats)
     beats_out = (simulator.answer_beat_bytes, simulator.answer_beats)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

@@ -10,6 +10,7 @@ from cocotb_tools import config
 from xnorforge.compiler.design import Design
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.files import core_verilog
+from xnorforge.hw.link.format import whole_bytes
 from xnorforge.sim.pins import AXI, BARE, Pins
 from xnorforge.sim.verilator import compile_simulator
 
@@ -57,7 +58,7 @@ class Simulator:
     def answer_beat_bytes(self) -> int:
         core = self.core
         width = core.shape.gears_out.sink if isinstance(core, AxiCore) else core.ports.output_width
-        return -(-width // 8)
+        return whole_bytes(width)
 
     @property
     def patience(self) -> int:

@@ -10,8 +10,6 @@ from xnorforge.base.cache import cached
 from xnorforge.base.programs import run
 from xnorforge.sim.toolchain import environment, verilator_version
 
-__all__ = ["compile_simulator", "environment"]
-
 PROGRAM = "Vtop"
 COMPILED_SUFFIXES = (".v", ".sv", ".vlt", ".cpp")
 # The C++ compiler's time grows faster than a function's length, so functions are kept short.

@@ -31,8 +31,10 @@ class Packed:
         """The design, in a form that nextpnr can read back whole."""
         design, tied = json.loads(self.path.read_bytes()), FLOW_FAMILIES[self.family].tied_types
         for cell in design["modules"]["top"]["cells"].values():
+            if cell["type"] not in tied:
+                continue
             # Reading drops a port with no net, and with it the constant that the port is tied to.
-            for port, bits in cell["connections"].items() if cell["type"] in tied else ():
+            for port, bits in cell["connections"].items():
                 if not bits and cell["port_directions"][port] == "input":
                     bits.append("x")
         return design

@@ -66,9 +66,10 @@ def place_and_route(
             (scratch / "design.json").write_bytes(design)
             (scratch / "pins").write_text(pins or "")
             (folder / "nextpnr.log").write_text(run_nextpnr(chip, options, scratch, watch), "utf-8")
-            for file in () if pins is None else (DESIGN, CONFIGURATION):
-                compressed = gzip.compress((scratch / file).read_bytes(), compresslevel=1)
-                (folder / f"{file}.gz").write_bytes(compressed)
+            if pins is not None:
+                for file in (DESIGN, CONFIGURATION):
+                    compressed = gzip.compress((scratch / file).read_bytes(), compresslevel=1)
+                    (folder / f"{file}.gz").write_bytes(compressed)
             (folder / "report.json").write_bytes((scratch / "report.json").read_bytes())
 
     paths = sorted(Path(__file__).parent.glob("placement/*.py")) if own else []

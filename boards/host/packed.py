@@ -11,7 +11,10 @@ from xnorforge.model.golden import Codes
 
 
 class PackedSamples:
-    """So a fast line carries one block while the host encodes the next. All stay, for a resend."""
+    """A fast line carries one block while the host encodes the next.
+
+    Rows are kept once they are made, as a fault may need them sent again.
+    """
 
     def __init__(self, blocks: Iterable[Codes], count: int, ports: Ports, layout: Layout) -> None:
         self._blocks = (pack_samples(codes, ports, layout) for codes in blocks)
@@ -21,10 +24,10 @@ class PackedSamples:
         return len(self._rows)
 
     def rows(self, start: int, stop: int) -> Bytes:
-        # At the end the blocks are drained, as their maker may have a warning to give.
-        while (self._ready < stop or stop >= len(self)) and (
-            block := next(self._blocks, None)
-        ) is not None:
+        # The last rows wait for the blocks to end, as their maker may then have a warning to give.
+        while self._ready < stop or stop >= len(self):
+            if (block := next(self._blocks, None)) is None:
+                break
             self._rows[self._ready : self._ready + len(block)] = block
             self._ready += len(block)
         return self._rows[start:stop]

@@ -92,7 +92,8 @@ class Session:
         seen, self._stranger = self._stranger, None
         if (version, identity) == (VERSION, self.layout.identity):
             return
-        # Another build's report may have another length, so hear it twice in place of its CRC.
+        # Another build's report may have another length, so its CRC cannot be checked. A strange
+        # identity is believed once it has come twice in a row.
         self._stranger = bytes([version]) + identity
         if seen != self._stranger:
             raise LinkFault("the board's identity was not this build's")

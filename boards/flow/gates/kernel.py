@@ -14,7 +14,7 @@ Words = NDArray[np.int64]
 NET, OFFSET, MASK = range(3)
 ENABLE, BASE, ADDRESS, DATA, END = range(5)
 # Elements are marked in words of this many bits. Each power of two below that leaves its own
-# remainder when divided by the prime, which so finds a word's lowest mark.
+# remainder when divided by the prime, so a table finds a word's lowest mark.
 WORD_BITS, PRIME = 32, 37
 PLACE_OF_POWER = np.zeros(PRIME, np.int64)
 PLACE_OF_POWER[2 ** np.arange(WORD_BITS) % PRIME] = range(WORD_BITS)
