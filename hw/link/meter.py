@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.link.format import CHECKSUM, CYCLE_COUNTER, Layout
 from xnorforge.hw.link.logic import reaches, reset_to
-from xnorforge.hw.link.signature import Signature
+from xnorforge.hw.link.signature import SignatureRegister
 from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.pipeline import delay
 
@@ -44,8 +44,8 @@ class Meter(wiring.Component):
 
         word = CHECKSUM.bit_length()
         words = [self.answer[low : low + word] for low in range(0, layout.output_width, word)]
-        m.submodules.cycles = cycles = Signature(self.symbols, CYCLE_COUNTER, data_width=0)
-        m.submodules.checksum = checksum = Signature(self.symbols, CHECKSUM, len(words[0]))
+        m.submodules.cycles = cycles = SignatureRegister(self.symbols, CYCLE_COUNTER, data_width=0)
+        m.submodules.checksum = checksum = SignatureRegister(self.symbols, CHECKSUM, len(words[0]))
         m.d.comb += [
             cycles.absorb.eq(warm & ~self.finished),
             cycles.shift.eq(self.shift),

@@ -10,7 +10,7 @@ from xnorforge.hw.link.format import Layout, Mode
 from xnorforge.hw.link.logic import flag, reset_by
 from xnorforge.hw.link.replier import Replier
 from xnorforge.hw.link.selftest import core_signature
-from xnorforge.hw.link.signature import Signature
+from xnorforge.hw.link.signature import SignatureRegister
 from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.link.transport import line_signature
 from xnorforge.hw.link.weights import Weights
@@ -35,7 +35,7 @@ class Protocol(wiring.Component):
         layout, symbols, line, core = self.layout, self.symbols, self.line, self.core
         with_core = reset_by(m, self.core_reset, "session")
         m.submodules.decoder = decoder = Decoder(symbols)
-        m.submodules.request_crc = crc = Signature.crc(symbols)
+        m.submodules.request_crc = crc = SignatureRegister.crc(symbols)
         m.submodules.beats = beats = with_core(BeatCounter(layout, symbols))
         m.submodules.replier = replier = with_core(Replier(layout, symbols))
         wiring.connect(m, wiring.flipped(line.requests), decoder.i)

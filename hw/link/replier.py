@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.link.format import VERSION, Layout
 from xnorforge.hw.link.logic import next_count, reaches, reset_to
-from xnorforge.hw.link.signature import Signature
+from xnorforge.hw.link.signature import SignatureRegister
 from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.pipeline import named
 
@@ -81,7 +81,7 @@ class Replier(wiring.Component):
         )
         # The CRC comes in last, as it covers the symbol just before it.
         in_crc = symbols.kept(m, sending("reply_crc", "reply_crc"), moves)
-        m.submodules.crc = crc = Signature.crc(symbols)
+        m.submodules.crc = crc = SignatureRegister.crc(symbols)
         symbol = symbols.kept(m, symbol, moves) | Mux(in_crc, crc.out, 0)
         m.d.comb += [
             o.valid.eq(symbols.registered(m, symbols.kept(m, active, moves), moves, "valid")),

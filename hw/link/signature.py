@@ -10,13 +10,13 @@ from xnorforge.hw.pipeline import named
 
 
 def advance(state: int, polynomial: int, places: int = 1) -> int:
-    """What a `Signature` makes of `state`, after its data is XORed into that."""
+    """What a `SignatureRegister` makes of `state`, after its data is XORed into that."""
     for _ in range(places):
         state = state >> 1 ^ (polynomial if state & 1 else 0)
     return state
 
 
-class Signature(wiring.Component):
+class SignatureRegister(wiring.Component):
     """A linear feedback shift register. It has no carries, and it is read by shifting.
 
     `absorb` XORs `data` in and advances it by `places`. `shift` moves it a symbol toward `out`,
@@ -35,7 +35,7 @@ class Signature(wiring.Component):
         super().__init__({**strobes, **ends, "data": In(data_width)})
 
     @classmethod
-    def crc(cls, symbols: Symbols) -> "Signature":
+    def crc(cls, symbols: Symbols) -> "SignatureRegister":
         return cls(symbols, CRC32, symbols.width, symbols.width)
 
     def elaborate(self, platform: object) -> Module:

@@ -4,7 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from xnorforge.hw.link.signature import Signature
+from xnorforge.hw.link.signature import SignatureRegister
 from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.loader import LOAD_CLOCKS
 from xnorforge.hw.pipeline import delay, stretch
@@ -35,7 +35,7 @@ class Weights(wiring.Component):
         begun = Signal()
         m.d.sync += begun.eq(begun | loads)
         forgets = delay(m, self.loading & ~begun & ~loads, name="forgets")
-        m.submodules.crc = crc = Signature.crc(symbols)
+        m.submodules.crc = crc = SignatureRegister.crc(symbols)
         m.d.comb += [
             crc.absorb.eq(symbols.kept(m, self.strobe & self.loading)),
             crc.data.eq(symbols.kept(m, self.symbol)),
