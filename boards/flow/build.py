@@ -98,10 +98,10 @@ def _limits(board: Board, options: BuildOptions) -> Limits:
 
 
 def _code_and_tools() -> Iterator[str | bytes]:
-    """All the code that goes into a bitstream."""
+    """All the code that goes into a bitstream. `model` gives the thresholds of raw inputs."""
     # Amaranth names signals from Python's bytecode, and the names sway the placement.
     yield from (versions(), version("amaranth"), get_python_version())
-    for package in ("hw", "compiler", "boards"):
+    for package in ("model", "hw", "compiler", "boards"):
         for source in sorted(Path(str(files(f"xnorforge.{package}"))).rglob("*.py")):
             yield source.read_bytes()
 

@@ -1,6 +1,7 @@
 import json
 import logging
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +18,7 @@ from xnorforge.boards.flow.routing import Routed
 from xnorforge.boards.manifest import FORMAT, read_build
 from xnorforge.compiler.planning import planner
 from xnorforge.compiler.planning.target import Target
-from xnorforge.model import native
+from xnorforge.model import native, raw_feed
 
 
 @pytest.fixture
@@ -43,6 +44,10 @@ def test_the_verb_builds_and_a_second_run_needs_no_tool(
     assert (facts["placer"], facts["notes"]) == ("own", [])
     rate = facts["clock_mhz"] * 1e6 / again.deployment.cycles_per_inference
     assert facts["inferences_per_second"] == pytest.approx(rate)
+
+
+def test_the_key_of_a_build_holds_the_code_that_makes_the_encoders_tables():
+    assert Path(raw_feed.__file__).read_bytes() in building._code_and_tools()
 
 
 @pytest.mark.parametrize(
