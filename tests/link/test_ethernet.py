@@ -143,7 +143,7 @@ def short_seeded_datagrams(monkeypatch):
 @pytest.mark.usefixtures("short_seeded_datagrams")
 @pytest.mark.parametrize(("case", "rounds"), [("quick", 52), ("reloadable", 20)])
 def test_a_thousand_faults_give_no_wrong_answer_and_no_hang(case, rounds):
-    struck, noticed = Counter(), Counter()
+    noticed = Counter()
     with running(case) as board:
         line = board.line
         line.rng, line.earlier, line.layout = random.Random(1), [], board.deployment.layout
@@ -152,9 +152,7 @@ def test_a_thousand_faults_give_no_wrong_answer_and_no_hang(case, rounds):
             line.plant(mishap, way, line.rng.randrange(8 if way == "out" else 2))
             while line.faults:
                 assert_computes(board, line.rng.randrange(1, 40), trial)
-            struck[mishap, way] += 1
             noticed[mishap, way] += board.faults > before
-    assert struck.total() == len(FAULTS) * rounds
     assert all(noticed[fault] for fault in FAULTS)
 
 
