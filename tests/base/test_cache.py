@@ -68,6 +68,16 @@ def test_a_killed_run_leaves_nothing_that_is_used_or_kept(root):
     assert not list(root.glob("kind/*.draft*"))
 
 
+def test_a_failure_leaves_no_entry(root):
+    def fail(folder):
+        (folder / "program").write_text("half")
+        raise ToolError("it failed")
+
+    with pytest.raises(ToolError, match="it failed"):
+        cached("kind", ["a"], fail)
+    assert not list(root.glob("kind/*/"))
+
+
 def test_an_unusable_cache_names_the_remedy(root):
     root.touch()
     with pytest.raises(ToolError, match="XNORFORGE_CACHE"):

@@ -72,6 +72,7 @@ def test_a_users_file_needs_force_and_our_own_does_not(run, verb):
         (*WRITERS["predict"], "set.npz"),
         ("convert", "larq.split.json", "-o", "larq.split_weights.h5"),
         ("verify", "model.npz", "--cycles", 50, "--junit", "model.npz"),
+        ("verify", "model.npz", "--cycles", 50, "--waveform", "model.npz"),
         ("generate", "top.v", "--cycles", 50, "--name", "top", "-o", "."),
     ],
 )
@@ -86,11 +87,15 @@ def test_an_input_is_never_replaced(run, words):
     assert "is one of the inputs" in facts["error"]
 
 
-@pytest.mark.parametrize("file", ["top.v", "top_tb.v", "report.json", "weights.hex"])
-def test_generate_writes_nothing_if_one_file_is_the_users(run, file):
-    Path(file).write_text("mine")
-    before = contents()
-    assert (run(*GENERATE, "--name", "top")[0], contents()) == (2, before)
+def test_generate_writes_nothing_if_one_file_is_the_users(run):
+    files = [Path(name) for name in ("top.v", "top_tb.v", "report.json", "weights.hex")]
+    for file in files:
+        file.write_text("mine")
+        before = contents()
+        assert (run(*GENERATE, "--name", "top")[0], contents()) == (2, before), file
+        file.unlink()
+    for file in files:
+        file.write_text("mine")
     assert run(*GENERATE, "--name", "top", "--force")[0] == 0
     with Path("top.v").open("a") as verilog:
         verilog.write("// my edit")

@@ -3,30 +3,23 @@
 import ctypes
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bench.images import Conv, image_network, square
 from tests.c.harness import Driver, pointer
 from tests.link import bench
+from tests.link.test_pixels import design_of
 from xnorforge import BOARDS, compile_model, predict
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.firmware import c_sources
-from xnorforge.boards.manifest import VERILOG, VERILOG_TOP, Build
-from xnorforge.boards.system import board_system
+from xnorforge.boards.manifest import Build
 from xnorforge.boards.transports import make_transport
-from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.export.verilog import to_verilog
-from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.stages import Fold, Scanner
 from xnorforge.model import example
 from xnorforge.model.pictures import telling_images
-from xnorforge.model.windows import Image, Pool
 from xnorforge.sim.virtual import BRIDGES
-from xnorforge.sim.virtual.board import VirtualBoard, compile_board
+from xnorforge.sim.virtual.board import VirtualBoard
 
 TRANSFER = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3, ctypes.c_size_t)
 BAUDS = {"uart": bench.BAUD, "spi": 25_000_000}
@@ -35,12 +28,6 @@ BAUDS = {"uart": bench.BAUD, "spi": 25_000_000}
 def build_of(design, link):
     board, transport = BOARDS["icebreaker"], make_transport(link)
     return Build(Path(), board, Deployment.of(design), bench.CLOCK_HZ, BAUDS[link], {}, transport)
-
-
-@cache
-def program(design, link):
-    verilog = to_verilog(board_system(design, None, make_transport(link)), VERILOG_TOP)
-    return compile_board({VERILOG: verilog}, VERILOG_TOP, BRIDGES[link].header)
 
 
 def impatient(build):
@@ -74,7 +61,8 @@ class Firmware(Driver):
 @contextmanager
 def running(design, link, simulator=None, lag=0):
     arguments = BRIDGES[link].arguments(bench.CLOCK_HZ, BAUDS[link])
-    with closing(VirtualBoard(simulator or program(design, link), arguments)) as board:
+    program = simulator or bench.program_of(design, link)
+    with closing(VirtualBoard(program, arguments)) as board:
         line = bench.DirectLine(board, None, np.random.default_rng(0))
         yield Firmware(build_of(design, link), line, lag)
 
@@ -99,13 +87,10 @@ def test_it_equals_predict_with_no_fault(case, link):
 
 
 def test_images_go_at_the_pace_of_a_core_that_is_slower_than_the_line():
-    layer = Conv(4, square(3), (Pool(square(2, 2)),))
-    network = image_network(Image(29, 10, 1), [layer], 5, "values", None, signed=True)
-    folds = [Fold(1, across=3), Fold(5, pe=5)]
-    design = compile_network(network, Plan("up5k", (Scanner.of(folds),)))
+    design = design_of("one bit, slower than the line")
     with running(design, "uart") as firmware:
         assert firmware.open() == "OK"
-        firmware.assert_computes(telling_images(network, 40))
+        firmware.assert_computes(telling_images(design.network, 40))
         assert firmware.faults == 0
         assert firmware.line.board.clocks < 1.2 * 40 * design.cycles_per_inference
 
@@ -152,7 +137,7 @@ def test_weights_are_loaded_once_and_a_damaged_load_is_done_again(link):
 @pytest.mark.parametrize("link", BAUDS)
 @pytest.mark.parametrize(("ours", "theirs"), [("values", "reloadable"), ("reloadable", "values")])
 def test_another_design_is_refused(ours, theirs, link):
-    with running(bench.design(ours), link, program(bench.design(theirs), link)) as firmware:
+    with running(bench.design(ours), link, bench.program(theirs, link)) as firmware:
         assert (firmware.open(), firmware.faults) == ("WRONG_DESIGN", 5)
         assert firmware.run(bench.data_for(ours, 3))[0] == "WRONG_DESIGN"
 
@@ -179,9 +164,7 @@ def test_replies_may_lie_in_a_uarts_buffers():
 
 
 def test_a_core_that_does_not_keep_up_gets_more_waits():
-    design = bench.design("small")
-    simulator = bench.program_with_core("small", bench.Throttled(design.core(), 100))
-    with running(design, "uart", simulator) as firmware:
+    with running(bench.design("small"), "uart", bench.throttled_program()) as firmware:
         assert firmware.open() == "OK"
         firmware.assert_computes(bench.data_for("small", 50))
         assert firmware.faults > 0

@@ -38,14 +38,6 @@ def test_junit_and_a_waveform(tmp_path):
     assert "absent.onnx" in results(junit)["run"]
 
 
-def test_results_never_replace_the_model(tmp_path):
-    save(random_network((4, 2)), model := tmp_path / "model.npz")
-    before = model.read_bytes()
-    for option in ("--junit", "--waveform"):
-        assert main(["verify", str(model), "--cycles", "1", option, str(model)]) == 2
-    assert model.read_bytes() == before
-
-
 def test_any_text_stays_text_in_junit(tmp_path):
     write_junit(tmp_path / "junit.xml", "a\0b", {"source": ["layer <b>\x1b]]> & é"]})
     assert results(tmp_path / "junit.xml") == {"source": "layer <b>\\x1b]]> & é"}

@@ -1,6 +1,8 @@
 """What `generate --bus wishbone` writes. tests/c/test_wishbone.py drives the registers."""
 
 import json
+import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -20,14 +22,28 @@ from xnorforge.sim import registers
 from xnorforge.tools.cli import main
 
 NETWORK = random_network((70, 12, 5))
+VERILOG, TESTBENCH = f"{TOP}.v", f"{TOP}_tb.v"
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    """Gives a folder with the core of a case, which is written once."""
+
+    @cache
+    def folder_of(case):
+        folder = tmp_path_factory.mktemp("generated")
+        write_core(WishboneCore(DESIGNS[case], TOP), folder)
+        return folder
+
+    return folder_of
 
 
 @pytest.mark.parametrize("case", ["random 1", "spram"])
-def test_lint_is_silent_and_the_testbench_passes(case, tmp_path):
-    write_core(WishboneCore(DESIGNS[case], "net"), tmp_path)
-    lint = ["verilator", "--lint-only", "--timing", "net_tb.v", "net.v"]
+def test_lint_is_silent_and_the_testbench_passes(case, generated, tmp_path):
+    shutil.copytree(generated(case), tmp_path, dirs_exist_ok=True)
+    lint = ["verilator", "--lint-only", "--timing", TESTBENCH, VERILOG]
     assert "%" not in run(lint, tmp_path, simulators())
-    assert "PASS: 32 samples" in icarus(tmp_path, "net_tb.v", "net.v")
+    assert "PASS: 32 samples" in icarus(tmp_path, TESTBENCH, VERILOG)
 
 
 @pytest.mark.parametrize(
@@ -38,16 +54,16 @@ def test_lint_is_silent_and_the_testbench_passes(case, tmp_path):
         ("(wb_adr_i)", "(wb_adr_i ^ 3'd1)", "register 0 is"),
     ],
 )
-def test_the_testbench_fails_when_it_should(right, wrong, complaint, tmp_path):
-    write_core(WishboneCore(DESIGNS["spram"], "net"), tmp_path)
-    (tmp_path / "net.v").write_text((tmp_path / "net.v").read_text().replace(right, wrong))
+def test_the_testbench_fails_when_it_should(right, wrong, complaint, generated, tmp_path):
+    shutil.copytree(generated("spram"), tmp_path, dirs_exist_ok=True)
+    (tmp_path / VERILOG).write_text((tmp_path / VERILOG).read_text().replace(right, wrong))
     with pytest.raises(ProgramError, match=complaint):
-        icarus(tmp_path, "net_tb.v", "net.v")
+        icarus(tmp_path, TESTBENCH, VERILOG)
 
 
-def test_the_familys_file_is_right(tmp_path):
-    report = write_core(WishboneCore(DESIGNS["spram"], TOP), tmp_path)
-    assert "PASS: 32 samples" in run_testbench(tmp_path, report["board_verilog"], "ice40")[0]
+def test_the_familys_file_is_right(generated, tmp_path):
+    shutil.copytree(generated("spram"), tmp_path, dirs_exist_ok=True)
+    assert "PASS: 32 samples" in run_testbench(tmp_path, f"{TOP}_ice40.v", "ice40")[0]
 
 
 def test_the_check_of_the_registers_catches_a_wrong_answer(monkeypatch):

@@ -14,6 +14,7 @@ from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.line import Line
 from xnorforge.boards.manifest import VERILOG, VERILOG_TOP
 from xnorforge.boards.system import board_system
+from xnorforge.boards.transports import make_transport
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
@@ -23,11 +24,12 @@ from xnorforge.hw.link.format import ESCAPE
 from xnorforge.hw.link.link import Link
 from xnorforge.hw.link.uart import BITS_PER_BYTE, Uart
 from xnorforge.model import golden
-from xnorforge.sim.virtual import uart
+from xnorforge.sim.virtual import BRIDGES, uart
 from xnorforge.sim.virtual.board import VirtualBoard, compile_board
 
 BAUD = 12_000_000
 CLOCK_HZ = 62_250_000
+THROTTLED_CLOCKS = 90
 
 CASES = {
     "small": (random_network((21, 8, 5)), Plan("up5k", (Engine(layers=2, simd=8, pe=2, lanes=2),))),
@@ -74,13 +76,21 @@ def deployment(case):
 
 
 @cache
+def _verilog_of(design, link):
+    return to_verilog(board_system(design, transport=make_transport(link)), VERILOG_TOP)
+
+
 def verilog(case):
-    return to_verilog(board_system(design(case)), VERILOG_TOP)
+    return _verilog_of(design(case), "uart")
 
 
 @cache
-def program(case):
-    return compile_board({VERILOG: verilog(case)}, VERILOG_TOP, uart.BRIDGE.header)
+def program_of(design, link):
+    return compile_board({VERILOG: _verilog_of(design, link)}, VERILOG_TOP, BRIDGES[link].header)
+
+
+def program(case, link="uart"):
+    return program_of(design(case), link)
 
 
 def data_for(case, samples, seed=0):
@@ -117,6 +127,12 @@ def program_with_core(case, core):
     """A board that claims to be `case`, with another core in it."""
     link = Link(Uart(), core, layout_of(design(case)), FABRICS[None])
     return compile_board({VERILOG: to_verilog(link, VERILOG_TOP)}, VERILOG_TOP, uart.BRIDGE.header)
+
+
+@cache
+def throttled_program():
+    """A board that claims to be "small", and takes a beat only once in `THROTTLED_CLOCKS`."""
+    return program_with_core("small", Throttled(design("small").core(), THROTTLED_CLOCKS))
 
 
 class Killed(BaseException):

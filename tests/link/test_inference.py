@@ -20,8 +20,6 @@ from xnorforge.hw.link.format import ESCAPE
 from xnorforge.hw.link.uart import BITS_PER_BYTE
 from xnorforge.model import golden
 
-PERIOD = 90
-
 
 @pytest.mark.parametrize("case", bench.CASES)
 def test_answers_and_self_test(case):
@@ -97,9 +95,8 @@ def test_samples_made_of_the_escape_byte():
 
 
 def test_a_core_that_is_slower_than_its_design_says():
-    core = bench.Throttled(bench.design("small").core(), period=PERIOD)
     data = bench.data_for("small", 200)
-    with bench.running("small", bench.program_with_core("small", core)) as board:
+    with bench.running("small", bench.throttled_program()) as board:
         np.testing.assert_array_equal(board.predict(data), golden.predict(board.network, data))
         assert board.faults > 0
         test = board.self_test()
@@ -109,11 +106,11 @@ def test_a_core_that_is_slower_than_its_design_says():
 
 def test_the_self_test_counts_the_clocks_that_are_really_taken(monkeypatch):
     monkeypatch.setattr(selftest, "TIME_ALLOWED", 30)
-    core = bench.Throttled(bench.design("small").core(), period=PERIOD)
-    with bench.running("small", bench.program_with_core("small", core)) as board:
+    with bench.running("small", bench.throttled_program()) as board:
         test = board.self_test()
     assert test.checksum == test.expected_checksum
-    assert test.cycles == pytest.approx(test.timed_samples * 3 * PERIOD, abs=PERIOD)
+    beat_clocks = bench.THROTTLED_CLOCKS
+    assert test.cycles == pytest.approx(test.timed_samples * 3 * beat_clocks, abs=beat_clocks)
     assert not test.passed
 
 

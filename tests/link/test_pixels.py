@@ -1,20 +1,18 @@
 """Images over the link, to a core that holds only a few rows of one."""
 
 from contextlib import closing
+from functools import cache
 
 import numpy as np
 import pytest
 
 from bench.images import Conv, image_network, square
-from tests.link.bench import BAUD, CLOCK_HZ, DirectLine
+from tests.link.bench import BAUD, CLOCK_HZ, DirectLine, program_of
 from xnorforge.boards.deployment import Deployment
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.payloads import sample_bytes
 from xnorforge.boards.host.selftest import counted_cycles
-from xnorforge.boards.manifest import VERILOG, VERILOG_TOP
-from xnorforge.boards.system import board_system
 from xnorforge.compiler.design import compile_network
-from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Fold, Scanner
 from xnorforge.hw.link.format import CYCLE_COUNTER
@@ -24,7 +22,7 @@ from xnorforge.model.golden import evaluate
 from xnorforge.model.pictures import telling_images
 from xnorforge.model.windows import Image, Pool
 from xnorforge.sim.virtual import uart
-from xnorforge.sim.virtual.board import VirtualBoard, compile_board
+from xnorforge.sim.virtual.board import VirtualBoard
 
 # Each has its channels, its bits, the fold of its convolution and the bytes of a sample.
 CASES = {
@@ -34,18 +32,23 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_images_go_at_the_pace_of_the_line_or_the_core_with_no_overrun(case):
-    channels, bits, fold, size = CASES[case]
+@cache
+def design_of(case):
+    channels, bits, fold, _ = CASES[case]
     layer = Conv(4, square(3), (Pool(square(2, 2)),))
     network = image_network(Image(29, 10, channels), [layer], 5, "values", bits, signed=True)
-    design = compile_network(network, Plan("up5k", (Scanner.of([fold, Fold(5, pe=5)]),)))
+    return compile_network(network, Plan("up5k", (Scanner.of([fold, Fold(5, pe=5)]),)))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_images_go_at_the_pace_of_the_line_or_the_core_with_no_overrun(case):
+    design, size = design_of(case), CASES[case][-1]
+    network = design.network
     built = Deployment.of(design)
     built = Deployment.from_dict(built.to_dict(), network, None)
     assert sample_bytes(built.ports) == size
 
-    verilog = to_verilog(board_system(design), VERILOG_TOP)
-    program = compile_board({VERILOG: verilog}, VERILOG_TOP, uart.BRIDGE.header)
+    program = program_of(design, "uart")
     with closing(VirtualBoard(program, uart.arguments(CLOCK_HZ, BAUD))) as board:
         host = Accelerator(built, CLOCK_HZ, DirectLine(board, BAUD / BITS_PER_BYTE))
         codes = telling_images(network, 60)

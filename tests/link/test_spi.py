@@ -1,7 +1,6 @@
 """The SPI link on the virtual board's pins, and its options."""
 
 from contextlib import closing, contextmanager
-from functools import cache
 
 import numpy as np
 import periphery
@@ -14,27 +13,19 @@ from xnorforge.boards.flow.shell import pin_constraints
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.payloads import sample_bytes
 from xnorforge.boards.host.spi import SpiLine
-from xnorforge.boards.manifest import VERILOG, VERILOG_TOP
-from xnorforge.boards.system import board_system
 from xnorforge.boards.transports import make_transport
 from xnorforge.boards.transports.spi import FASTEST_BAUD, Spi
-from xnorforge.compiler.export.verilog import to_verilog
 from xnorforge.sim.virtual import spi
-from xnorforge.sim.virtual.board import VirtualBoard, compile_board
+from xnorforge.sim.virtual.board import VirtualBoard
 
 BOARD = BOARDS["icebreaker"]
-
-
-@cache
-def program(case):
-    verilog = to_verilog(board_system(bench.design(case), transport=Spi()), VERILOG_TOP)
-    return compile_board({VERILOG: verilog}, VERILOG_TOP, spi.BRIDGE.header)
 
 
 @contextmanager
 def running(case, clock_hz=bench.CLOCK_HZ, baud=FASTEST_BAUD):
     """The board, and a line before its SPI controller in which faults can be planted."""
-    with closing(VirtualBoard(program(case), spi.arguments(clock_hz, baud))) as simulator:
+    program = bench.program(case, "spi")
+    with closing(VirtualBoard(program, spi.arguments(clock_hz, baud))) as simulator:
         wires = bench.DirectLine(simulator, baud / 8, np.random.default_rng(0))
 
         def swap(data):
