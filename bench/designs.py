@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +21,7 @@ from xnorforge.model.network import (
     Layer,
     Levels,
     Network,
+    Table,
     ValueHead,
     Weights,
 )
@@ -68,6 +70,39 @@ def random_network(
         scales = rng.integers(5, 12, size) if head == "scaled class" else np.ones(size, int)
         top = ClassHead(last.weights, scales, -last.thresholds[:, 0] * scales)
     return Network(encoder, tuple(layers), top)
+
+
+def sparsened(network: Network, seed: int = 0, kept: float = 0.3, tables: float = 0.4) -> Network:
+    """The same shape, where each neuron has about the share `kept` of its weights.
+
+    About the share `tables` of its hidden layers are tables instead, if they read two levels.
+    """
+    rng, layers, reads = np.random.default_rng(seed), list[Layer | Table](), network.encoder.levels
+
+    def thinned(weights: Weights) -> Weights:
+        return np.asarray(weights * (rng.random(weights.shape) < kept * 2 * rng.random()))
+
+    for layer, inputs in zip(network.layers, network.widths, strict=False):
+        assert isinstance(layer, Layer)
+        if reads.count == 2 and rng.random() < tables:
+            layers.append(random_table(rng, inputs, layer.neurons, int(rng.integers(1, 7))))
+        else:
+            weights = thinned(layer.weights)
+            thresholds = _random_thresholds(rng, weights, reads, layer.levels)
+            layers.append(Layer(weights, thresholds, layer.levels))
+        reads = layers[-1].levels
+    head = network.head
+    if not isinstance(head, BitsHead):
+        head = replace(head, weights=thinned(head.weights))
+    if isinstance(head, ClassHead):
+        centres = _random_thresholds(rng, head.weights, reads, SIGNS)[:, 0]
+        head = replace(head, offsets=-centres * head.scales)
+    return replace(network, layers=tuple(layers), head=head)
+
+
+def random_table(rng: np.random.Generator, inputs: int, neurons: int, fan_in: int) -> Table:
+    entries = rng.random((neurons, 1 << fan_in)) < 0.5
+    return Table(rng.integers(inputs, size=(neurons, fan_in)), entries)
 
 
 def random_encoder(features: int, bits: int | None, signed: bool) -> Encoder:

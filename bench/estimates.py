@@ -26,6 +26,7 @@ from xnorforge.compiler.export import stock_cost
 from xnorforge.compiler.export.axi import AxiCore
 from xnorforge.compiler.export.files import core_verilog
 from xnorforge.compiler.families import FAMILIES
+from xnorforge.compiler.lowering import with_weights
 from xnorforge.compiler.planning.planner import choose_plan
 from xnorforge.compiler.planning.target import Goal, Target
 
@@ -108,7 +109,7 @@ def compare_stock(board_name: str, core: AxiCore) -> Row:
 def _row(board: str, core: AxiCore, packed: Sequence[int], estimated: Sequence[int]) -> Row:
     return {
         "shape": core.design.network.shape,
-        "terms": max(len(layer.terms) for layer in core.design.layers),
+        "terms": max(len(layer.terms) for layer in with_weights(core.design.layers)),
         "board": board,
         "plan": str(core.design.plan),
         "cells": packed[0],

@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.designs import HEADS, WeightBits, random_bits, random_encoder, random_weights
 from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.lowering import Affine, lower
+from xnorforge.compiler.lowering import Affine, lower, with_weights
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Fold, Scanner, Stage, Unrolled
 from xnorforge.compiler.stages.scanner.folds import Folded, Scanned
@@ -141,7 +141,7 @@ def odd_network(seed: int, weights_seed: int | None = None) -> Network:
 
 def random_scanner_design(seed: int) -> Design:
     draw, network = random.Random(seed), odd_network(seed)
-    layers, after = lower(network), list[Stage]()
+    layers, after = with_weights(lower(network)), list[Stage]()
     if layers[-1].geometry is None and draw.random() < 0.4:
         layers, after = layers[:-1], [draw.choice([Unrolled(), Engine(simd=4)])]
     stages = (Scanner.of(_random_folds(draw, layers)), *after)

@@ -3,20 +3,25 @@
 import random
 from collections.abc import Sequence
 
-from bench.designs import HEADS, random_bits, random_network
+from bench.designs import HEADS, random_bits, random_network, sparsened
 from xnorforge.compiler.design import Design, compile_network
-from xnorforge.compiler.lowering import Affine, lower
+from xnorforge.compiler.lowering import Affine, Lowered, Tables, lower, with_weights
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Stage, Streamed, Unrolled
+from xnorforge.compiler.stages.unrolled import FORMS as UNROLLED_FORMS
 
 # How a design begins. A joined one has stages of any kind.
 FORMS = ("engine", "joined", "streamed", "engine", "unrolled", "joined", "engine")
 
 
-def random_design(seed: int, small: bool = False) -> Design:
-    """A `small` one has half the widths and at most three layers, and compiles sooner."""
+def random_design(seed: int, small: bool = False, sparse: bool = False) -> Design:
+    """A `small` one has half the widths and at most three layers, and compiles sooner.
+
+    A `sparse` one has zero weights and tables, and is unrolled in part or in whole.
+    """
     draw = random.Random(seed)
     form, head = FORMS[seed % len(FORMS)], HEADS[seed % len(HEADS)]
+    form = "unrolled" if sparse and form != "joined" else form
     bits = draw.choice([None, None, None, 1, 3])
     depth = draw.randint(1 if form in ("engine", "unrolled") else 2, 5 - 2 * small)
     # Very narrow layers are rare, as they hide the faults of those before them.
@@ -26,6 +31,7 @@ def random_design(seed: int, small: bool = False) -> Design:
     widths = [-(-width // (1 + small)) for width in widths]
     few_bits = random_bits(depth, seed, draw.choice([2, 3, 8])) if seed % 3 == 2 else {}
     network = random_network(widths, head, bits, draw.random() < 0.5, seed, **few_bits)
+    network = sparsened(network, seed) if sparse else network
 
     stages = _random_stages(draw, form, lower(network), 20 // (1 + small))
     reloadable = all(stage.can_reload for stage in stages) and draw.random() < 0.2
@@ -34,7 +40,7 @@ def random_design(seed: int, small: bool = False) -> Design:
 
 
 def _random_stages(
-    draw: random.Random, form: str, layers: Sequence[Affine], most_pairs: int
+    draw: random.Random, form: str, layers: Sequence[Lowered], most_pairs: int
 ) -> tuple[Stage, ...]:
     stages: list[Stage] = []
     while layers:
@@ -43,10 +49,12 @@ def _random_stages(
             kind = draw.choice(["engine", "engine", "streamed", "unrolled"])
             count = draw.randint(1, count - (not stages))
         simd = 2 * draw.randint(1, most_pairs)
-        if kind == "engine":
-            stages.append(_random_engine(draw, layers[:count], simd))
+        if kind == "unrolled" or any(isinstance(layer, Tables) for layer in layers[:count]):
+            stages.append(Unrolled(layers=count, form=UNROLLED_FORMS[simd // 2 % 3]))
+        elif kind == "engine":
+            stages.append(_random_engine(draw, with_weights(layers[:count]), simd))
         else:
-            stages.append(Streamed(simd=simd) if kind == "streamed" else Unrolled(layers=count))
+            stages.append(Streamed(simd=simd))
         layers = layers[stages[-1].layers :]
     return tuple(stages)
 

@@ -9,7 +9,7 @@ from xnorforge.hw.carry import chains
 from xnorforge.hw.drain import Drain
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.gearbox import Gears
-from xnorforge.hw.popcount import TreeShape
+from xnorforge.hw.popcount import Rank, TreeShape
 from xnorforge.hw.readout import QUICK_ROUND, Readout, rounds
 
 #: Cells under a few headings, each of which a family corrects by a factor.
@@ -92,9 +92,12 @@ def gearbox_cells(gears: Gears, family: Family) -> float:
     return COUNTER_CELLS + max(gears.backlogs) * family.register_cells + choosing
 
 
+def rank_chains(rank: Rank, family: Family) -> int:
+    return len(list(chains(rank.widths, FABRICS[family.name].longest_chain)))
+
+
 def tree_chains(tree: TreeShape, family: Family) -> int:
-    longest = FABRICS[family.name].longest_chain
-    return sum(len(list(chains(rank.widths, longest))) for rank in tree.ranks)
+    return sum(rank_chains(rank, family) for rank in tree.ranks)
 
 
 def array_chains(array: ArrayShape, family: Family) -> int:

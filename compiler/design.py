@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from xnorforge.base.errors import InputError
 from xnorforge.compiler.encoder import ways_to_grade
 from xnorforge.compiler.estimate import Estimate, estimate
-from xnorforge.compiler.lowering import Affine, lower
+from xnorforge.compiler.lowering import Lowered, lower, with_weights
 from xnorforge.compiler.outline import QUEUE, Outline, outline
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.ports import Ports
@@ -33,7 +33,7 @@ def compile_network(network: Network, plan: Plan) -> "Design":
     return Design(network, plan, ports, layers, shape, _roms(shape, layers))
 
 
-def _roms(shape: Outline, layers: Sequence[Affine]) -> tuple[Roms, ...]:
+def _roms(shape: Outline, layers: Sequence[Lowered]) -> tuple[Roms, ...]:
     runs = shape.plan.split(layers)
     first, *rest = (stage.roms(run) for stage, run in zip(shape.stages, runs, strict=True))
     return (first | shape.encoder.graders.roms if shape.encoder else first), *rest
@@ -46,7 +46,7 @@ class Design:
     network: Network
     plan: Plan
     ports: Ports
-    layers: tuple[Affine, ...]
+    layers: tuple[Lowered, ...]
     outline: Outline
     roms: tuple[Roms, ...]
 
@@ -131,8 +131,11 @@ class Design:
         if other.widths != self.network.widths:
             raise InputError(f"the design is for widths {self.network.widths}, not {other.widths}")
         other = other.with_levels_of(self.network)
-        layers = lower(other, formats=[layer.format for layer in self.layers])
-        for number, (ours, theirs) in enumerate(zip(self.layers, layers, strict=True), 1):
+        if other.tables:
+            raise InputError("tables cannot be loaded; the model needs a build of its own")
+        built = with_weights(self.layers)
+        layers = with_weights(lower(other, formats=[layer.format for layer in built]))
+        for number, (ours, theirs) in enumerate(zip(built, layers, strict=True), 1):
             widened = replace(theirs.readout, width=max(theirs.readout.width, ours.readout.width))
             padding = {each.geometry and each.geometry.padding for each in (ours, theirs)}
             if theirs.terms != ours.terms or widened != ours.readout or len(padding) > 1:

@@ -1,6 +1,7 @@
 """Every layer and head as one thing: a bias plus shifted counts of matching bits.
 
-Inputs and weights of several bits both split into planes of ±1, so one array serves them all.
+Inputs and weights of several bits both split into planes of ±1, so one array serves them all. Only
+tables stay as they are.
 """
 
 from collections.abc import Sequence
@@ -12,17 +13,26 @@ import numpy as np
 
 from xnorforge.compiler.geometry import Geometry, geometry_of
 from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.products import FAR, Products
+from xnorforge.compiler.pruning import prune
 from xnorforge.compiler.weight_formats import Bits as Bits
 from xnorforge.compiler.weight_formats import WeightFormat, formats_for
 from xnorforge.hw.readout import Readout, ReadoutKind
 from xnorforge.hw.staircase import Staircase
 from xnorforge.hw.terms import Term
-from xnorforge.model.network import ClassHead, Integers, Layer, Levels, Network, ValueHead, Weights
+from xnorforge.model.network import (
+    BitsHead,
+    ClassHead,
+    Integers,
+    Layer,
+    Levels,
+    Network,
+    Table,
+    Weights,
+)
 
 # The array's counts are wider than this anyway.
 NARROWEST_SCORE = 3
-# Beyond every sum, with room left to subtract one.
-FAR = 1 << 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +46,10 @@ class Affine:
     above that. No step of a staircase needs more than `gap_width` bits, counted in whole matches.
 
     A layer that reads an image has a `geometry`. Its biases and staircases then hold those of all
-    its neurons for each of its kinds of pixel.
+    its neurons for each of its kinds of pixel. `products` is the same layer, before all this.
     """
 
+    products: Products
     format: WeightFormat
     weights: Bits
     terms: tuple[Term, ...]
@@ -76,6 +87,32 @@ class Affine:
         return replace(self, weights=self.weights[:-1], terms=terms)
 
 
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A layer of tables, which reads some of so many `inputs`."""
+
+    table: Table
+    inputs: int
+
+    input_planes = 1
+    geometry = None
+
+    @property
+    def neurons(self) -> int:
+        return self.table.neurons
+
+    @property
+    def readout(self) -> Readout:
+        return Readout("bits", self.neurons, 1)
+
+
+Lowered = Affine | Tables
+
+
+def with_weights(layers: Sequence[Lowered]) -> list[Affine]:
+    return [layer for layer in layers if isinstance(layer, Affine)]
+
+
 class _Sums(NamedTuple):
     """Terms that add up to `(matrix @ x << gain) + zero`, for products from `low` to `high`.
 
@@ -91,37 +128,48 @@ class _Sums(NamedTuple):
     high: Integers
     most: int
 
-    def affine(self, offsets: Integers, readout: Readout, any_weights: bool) -> Affine:
+    def affine(
+        self, products: Products, offsets: Integers, readout: Readout, any_weights: bool
+    ) -> Affine:
         """Its scores are `(matrix @ x + offsets) << gain`."""
         biases, floors = (offsets << self.gain) - self.zero, (self.low << self.gain) + self.zero
         span = self.most if any_weights else int((self.high - self.low).max()) << self.gain
-        return Affine(self.format, self.weights, self.terms, biases.ravel(), readout, floors, span)
+        planes = self.format, self.weights, self.terms
+        return Affine(products, *planes, biases.ravel(), readout, floors, span)
 
 
 def lower(
     network: Network, any_weights: bool = False, formats: Sequence[WeightFormat] = ()
-) -> tuple[Affine, ...]:
-    """`any_weights` sizes the scores for all weights of the same bits, not just for these.
+) -> tuple[Lowered, ...]:
+    """`any_weights` sizes the scores for all weights of the same bits. Else the network is pruned.
 
     Each layer is written in its own of `formats`, if there is one and it can be.
     """
+    field_width, lacking = Ports.of(network, 1).field_width, np.zeros(network.widths[-1], np.int64)
+    if not (any_weights or formats):
+        network, lacking = prune(network)
     wanted = [list(formats[index : index + 1]) for index in range(network.depth)]
     inputs, head = network.input_levels, network.head
-    geometries = [geometry_of(network, index) for index in range(network.depth)]
-    hidden = zip(network.layers, inputs, wanted, geometries, strict=False)
-    lowered = [_layer(*each, any_weights) for each in hidden]
+    lowered: list[Lowered] = [
+        Tables(layer, network.widths[n])
+        if isinstance(layer, Table)
+        else _layer(layer, inputs[n], wanted[n], geometry_of(network, n), any_weights)
+        for n, layer in enumerate(network.layers)
+    ]
+    if isinstance(head, BitsHead):
+        return tuple(lowered)
     if isinstance(head, ClassHead):
-        sums = _split(head.weights * head.scales[:, None], inputs[-1], wanted[-1])
-        offsets = head.offsets - (sums.low + head.offsets).min()
+        weights, offsets = head.weights * head.scales[:, None], head.offsets + head.scales * lacking
+        sums = _split(weights, inputs[-1], wanted[-1])
+        offsets -= (sums.low + offsets).min()
         reach = max(int((sums.high + offsets).max()) << sums.gain, 2 * sums.most * any_weights)
         readout = Readout("class", len(offsets), max(NARROWEST_SCORE, reach.bit_length()))
-        lowered.append(sums.affine(offsets, readout, any_weights))
-    elif isinstance(head, ValueHead):
-        sums = _split(head.weights, inputs[-1], wanted[-1])
-        width = Ports.of(network, 1).field_width + sums.gain
-        readout = Readout("values", len(head.weights), width, dropped=sums.gain)
-        lowered.append(sums.affine(np.zeros_like(sums.low), readout, any_weights))
-    return tuple(replace(a, geometry=g) for a, g in zip(lowered, geometries, strict=True))
+    else:
+        weights, offsets = head.weights, lacking
+        sums = _split(weights, inputs[-1], wanted[-1])
+        readout = Readout("values", len(weights), field_width + sums.gain, dropped=sums.gain)
+    last = sums.affine(Products(weights, inputs[-1], offsets), offsets, readout, any_weights)
+    return (*lowered, replace(last, geometry=geometry_of(network, len(lowered))))
 
 
 def _layer(
@@ -158,9 +206,9 @@ def _layer(
     reach = sums.most if any_weights else max(~least, greatest) << sums.gain
     width, thresholds = max(NARROWEST_SCORE, reach.bit_length() + 1), offsets.shape[2]
     kind: ReadoutKind = "bits" if thresholds == 1 else "levels"
-    lowered = sums.affine(
-        offsets[..., 0], Readout(kind, len(weights), width, thresholds), any_weights
-    )
+    products = Products(layer.weights, inputs, np.zeros(len(weights), np.int64), layer.thresholds)
+    readout = Readout(kind, len(weights), width, thresholds)
+    lowered = sums.affine(products, offsets[..., 0], readout, any_weights)
 
     # Sums of terms are even, so only whole matches count in a comparison.
     wholes = ((offsets << sums.gain) - sums.zero[:, None]).reshape(-1, thresholds) >> 1
@@ -170,7 +218,7 @@ def _layer(
         for each in zip(gaps.tolist(), inverted[:, 0].tolist() * len(offsets), strict=True)
     ]
     gap_width = width - 1 if any_weights and thresholds > 1 else int(gaps.max()).bit_length()
-    return replace(lowered, staircases=staircases, gap_width=max(1, gap_width))
+    return replace(lowered, staircases=staircases, gap_width=max(1, gap_width), geometry=geometry)
 
 
 def _stretch(inputs: Levels) -> int:

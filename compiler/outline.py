@@ -14,7 +14,7 @@ from xnorforge.compiler.device import Device
 from xnorforge.compiler.encoder import EncoderOutline, Graders
 from xnorforge.compiler.families import FAMILIES
 from xnorforge.compiler.families.family import Family
-from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.lowering import Lowered, Tables
 from xnorforge.compiler.memories import Memory, place_memories
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages.stage import StageOutline
@@ -100,10 +100,12 @@ class Outline:
         )
 
 
-def outline(layers: Sequence[Affine], plan: Plan, graders: Sequence[Graders] = ()) -> Outline:
+def outline(layers: Sequence[Lowered], plan: Plan, graders: Sequence[Graders] = ()) -> Outline:
     """Refuses a plan that cannot compute these layers. For raw inputs it picks among `graders`."""
     setting, runs = plan.setting, list(zip(plan.stages, plan.split(layers), strict=True))
     for number, (stage, run) in enumerate(runs):
+        tables = any(isinstance(layer, Tables) for layer in run)
+        stage.require(stage.suits(run) or not tables, "only an unrolled stage can compute tables")
         suits = stage.suits(run) and not (number and stage.reads_images)
         stage.require(suits, "one scanner must take a network's convolutions and its next layer")
     first = setting._replace(raw_beats=graders[0].feed.beats) if graders else setting
@@ -142,7 +144,7 @@ def outline(layers: Sequence[Affine], plan: Plan, graders: Sequence[Graders] = (
 
 def _section_latency(stages: Sequence[StageOutline]) -> int:
     """A section that takes whole samples first gathers their planes."""
-    gathering = 0 if stages[0].takes_beats else stages[0].planes
+    gathering = 0 if stages[0].takes_beats else stages[0].planes - 1
     return gathering + sum(stage.latency for stage in stages) + QUEUE_LATENCY
 
 

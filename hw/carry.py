@@ -60,6 +60,11 @@ class CarryFabric(Fabric, ABC):
             m.submodules += self.lut(table, inputs, output)
         return result
 
+    def function(self, m: Module, table: int, inputs: Sequence[Value]) -> Value:
+        output = Signal(name="lut")
+        m.submodules += self.lut(table, inputs, output)
+        return output
+
     def look_up(self, m: Module, rows: Sequence[int], width: int, address: Value) -> Value:
         """Left to synthesis, the bits would share logic, and be several LUTs deep."""
         tables = [sum((row >> n & 1) << k for k, row in enumerate(rows)) for n in range(width)]

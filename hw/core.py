@@ -31,7 +31,10 @@ def leading_ports(input_width: int, output_width: int) -> dict[str, Any]:
 
 
 class WholeSample(wiring.Component):
-    """Leads a section whose stages all take whole samples. It takes one plane in each beat."""
+    """Leads a section whose stages all take whole samples. It takes one plane in each beat.
+
+    The last plane passes straight through, as a register for it would be as wide as the sample.
+    """
 
     def __init__(self, width: int, planes: int) -> None:
         self.planes = planes
@@ -40,14 +43,15 @@ class WholeSample(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, i = Module(), self.i
         m.d.sync += i.ready.eq(self.room)
-        accepted, sample = i.valid & i.ready, Signal(len(self.o.payload), reset_less=True)
-        with m.If(accepted if self.planes > 1 else 1):
-            m.d.sync += sample.eq(Cat(sample[len(i.payload) :], i.payload))
+        accepted = i.valid & i.ready
+        earlier = Signal(len(self.o.payload) - len(i.payload), reset_less=True)
+        with m.If(accepted):
+            m.d.sync += earlier.eq(self.o.payload[len(i.payload) :])
         _, last = wrapping_counter(m, self.planes, accepted, "plane")
         m.d.comb += [
-            self.o.payload.eq(sample),
-            self.o.valid.eq(delay_flag(m, accepted & last)),
-            self.taken.eq(self.o.valid),
+            self.o.payload.eq(Cat(earlier, i.payload)),
+            self.o.valid.eq(accepted & last),
+            self.taken.eq(delay_flag(m, self.o.valid)),
         ]
         return m
 

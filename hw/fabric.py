@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
 from xnorforge.hw.pipeline import delay, named
@@ -40,6 +40,11 @@ class Fabric:
     def bitwise(self, m: Module, function: Bitwise, *operands: Value) -> Value:
         """`function` of up to four equally wide signals: one LUT a bit."""
         return named(m, function(*operands), "bitwise")
+
+    def function(self, m: Module, table: int, inputs: Sequence[Value]) -> Value:
+        """The bit of `table` whose number is on the `inputs`, up to four: one LUT."""
+        entries = 1 << len(inputs)
+        return named(m, Const(table % (1 << entries), entries).bit_select(Cat(inputs), 1), "lut")
 
     def look_up(self, m: Module, rows: Sequence[int], width: int, address: Value) -> Value:
         """One of up to 16 constant rows: one LUT a bit. Beyond the last row, it gives anything."""

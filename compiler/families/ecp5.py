@@ -11,7 +11,8 @@ from xnorforge.hw.tile import LUT_RAM
 
 OWN_FACTORS = {
     "array": 1.03,
-    "unrolled": 0.97,
+    "paired": 0.97,
+    "sparse": 1.0,
     "lanes": 0.9,
     "control": 0.91,
     "fixed": 0.82,
@@ -24,7 +25,8 @@ OWN_FACTORS = {
 }
 STOCK_FACTORS = {
     "array": 1.02,
-    "unrolled": 0.99,
+    "paired": 0.99,
+    "sparse": 1.0,
     "lanes": 1.07,
     "control": 0.58,
     "fixed": 2.57,

@@ -9,7 +9,8 @@ from xnorforge.hw.popcount import Rank
 
 OWN_FACTORS = {
     "array": 0.96,
-    "unrolled": 0.98,
+    "paired": 0.98,
+    "sparse": 1.0,
     "lanes": 1.35,
     "control": 0.56,
     "fixed": 0.53,
@@ -22,7 +23,8 @@ OWN_FACTORS = {
 }
 STOCK_FACTORS = {
     "array": 1.0,
-    "unrolled": 0.88,
+    "paired": 0.88,
+    "sparse": 1.0,
     "lanes": 1.23,
     "control": 1.18,
     "fixed": 0.85,

@@ -1,10 +1,10 @@
-"""The plans worth weighing: a stage of any kind, and the layers that it leaves unrolled."""
+"""The plans worth weighing: a stage of any kind, and the layers that are left unrolled."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.lowering import Lowered, Tables
 from xnorforge.compiler.stages import KINDS, Stage, Unrolled
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size
 
@@ -13,44 +13,53 @@ MOST_UNROLLED = 4
 
 
 class Lineup(NamedTuple):
-    """Candidates for the stages of a plan. Only the first may be rough."""
+    """Candidates for the stages of a plan. Only the `main` one may be rough."""
 
-    first: Candidate
-    rest: Candidate | None
+    main: Candidate
+    before: tuple[Candidate, ...] = ()
+    after: tuple[Candidate, ...] = ()
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        return (self.first.stage, self.rest.stage) if self.rest else (self.first.stage,)
+        return tuple(each.stage for each in (*self.before, self.main, *self.after))
 
     @property
     def bound(self) -> Size:
-        if self.rest is None:
-            return self.first.bound
-        a, b = self.first.bound, self.rest.bound
-        return Size(max(a.cycles, b.cycles), a.latency + b.latency, a.luts + b.luts, a.brams)
+        cycles, latency, luts, brams = self.main.bound
+        for other in (*self.before, *self.after):
+            latency, luts = latency + other.bound.latency, luts + other.bound.luts
+        return Size(cycles, latency, luts, brams)
 
     def refined(self) -> list["Lineup"]:
         """Empty unless it is rough."""
-        refine = self.first.refine
-        return [Lineup(first, self.rest) for first in refine()] if refine else []
+        refine = self.main.refine
+        return [self._replace(main=main) for main in refine()] if refine else []
 
 
 def lineups(
-    layers: Sequence[Affine], setting: Setting, most_cells: float, most_brams: int
+    layers: Sequence[Lowered], setting: Setting, most_cells: float, most_brams: int
 ) -> Iterator[Lineup]:
-    def within(cells: float) -> Setting:
-        return setting._replace(device=replace(setting.device, luts=int(cells), brams=most_brams))
+    def unrolled(run: Sequence[Lowered]) -> tuple[Candidate, ...]:
+        return tuple(Unrolled.candidates(run, setting)) if run else ()
 
     kinds = [kind for kind in KINDS.values() if kind.can_reload or not setting.reloadable]
-    kinds = [kind for kind in kinds if kind.suits(layers)]
-    for kind in kinds:
-        yield from (Lineup(whole, None) for whole in kind.candidates(layers, within(most_cells)))
-    if Unrolled not in kinds:
-        return
-    kinds.remove(Unrolled)
-    splits = range(1, len(layers))
-    for split in sorted({*splits[:1], *splits[-MOST_UNROLLED:]}):
-        (rest,) = Unrolled.candidates(layers[split:], setting)
-        left = within(most_cells - rest.bound.luts)
-        for kind in kinds if left.device.luts > 0 else ():
-            yield from (Lineup(first, rest) for first in kind.candidates(layers[:split], left))
+    for start, stop in _main_runs(layers) if Unrolled in kinds else [(0, len(layers))]:
+        run, before, after = layers[start:stop], unrolled(layers[:start]), unrolled(layers[stop:])
+        left = int(most_cells - sum(each.bound.luts for each in (*before, *after)))
+        own = setting._replace(device=replace(setting.device, luts=left, brams=most_brams))
+        own = own._replace(raw_beats=0, grain=1) if before else own
+        is_whole = not (before or after)
+        for kind in kinds:
+            if kind.suits(run) and (is_whole or (kind is not Unrolled and left > 0)):
+                yield from (Lineup(main, before, after) for main in kind.candidates(run, own))
+
+
+def _main_runs(layers: Sequence[Lowered]) -> list[tuple[int, int]]:
+    """The layers that a stage of any kind may take. Those on either side can be unrolled."""
+    depth = len(layers)
+    tables = [n for n, layer in enumerate(layers) if isinstance(layer, Tables)]
+    # A scanner is slow to plan, and gains little by leaving its last layers.
+    splits = range(1, 0 if layers[0].geometry else depth)
+    stops = sorted({*splits[:1], *splits[-MOST_UNROLLED:], *tables[:1]} - {0})
+    starts = [n + 1 for n in tables[-1:] if n + 1 < depth and not layers[0].geometry]
+    return [(0, depth), *((0, stop) for stop in stops), *((start, depth) for start in starts)]

@@ -14,12 +14,13 @@ from xnorforge.compiler.export.axi import axi_shape
 from xnorforge.compiler.export.stock_cost import converter_cells, stock_estimate
 from xnorforge.compiler.families import ANY_DEVICE
 from xnorforge.compiler.families.family import Flow
-from xnorforge.compiler.lowering import lower
+from xnorforge.compiler.lowering import lower, with_weights
 from xnorforge.compiler.outline import Outline, outline
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.planning.candidates import Lineup, lineups
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.stages import Unrolled
 from xnorforge.compiler.stages.stage import Setting, Size, Stage
 from xnorforge.model.feed import CODES
 from xnorforge.model.network import Network
@@ -58,11 +59,20 @@ def choose_plan(network: Network, target: Target, fill: float = 1.0) -> Plan:
 def choose_outline(network: Network, target: Target, fill: float = 1.0) -> Outline:
     if target.device is None and target.cycles is None:
         raise InputError("give a target: a board, a number of cycles, or both")
+    if network.tables and target.reloadable:
+        raise InputError("tables are built into the logic, so leave out --reloadable")
     search = _Search(network, target, fill)
     best = search.best() or search.last_resort()
     if best is None:
         raise CheckError(search.shortage())
     return best
+
+
+def unrolled_share(network: Network, target: Target) -> float:
+    """The share of the cells that it may have which the network takes, at one sample a clock."""
+    search = _Search(network, target, 1.0)
+    (whole,) = Unrolled.candidates(search.layers, search.setting)
+    return search.measure(search.outline(Lineup(whole)))[1]
 
 
 class _Search:
@@ -161,10 +171,10 @@ class _Search:
         return quick and share <= 1 and size.brams <= self.most_brams
 
     def best(self) -> Outline | None:
-        built_in = self.best_of(c for c in self.lineups if not c.first.stage.uses_spram)
+        built_in = self.best_of(c for c in self.lineups if not c.main.stage.uses_spram)
         if built_in and self.goal != "throughput":
             return built_in
-        loaded = self.best_of(c for c in self.lineups if c.first.stage.uses_spram)
+        loaded = self.best_of(c for c in self.lineups if c.main.stage.uses_spram)
         if built_in and loaded:
             gain = built_in.cycles_per_inference / loaded.cycles_per_inference
             return loaded if gain > SPRAM_GAIN else built_in
@@ -183,7 +193,7 @@ class _Search:
         best, least = None, inf
         while hopeful and hopeful[0][0] < least:
             *_, lineup = heappop(hopeful)
-            if lineup.first.refine:
+            if lineup.main.refine:
                 consider(lineup.refined())
                 continue
             design = self.outline(lineup)
@@ -201,7 +211,7 @@ class _Search:
         return min(fitting, key=lambda design: design.cycles_per_inference, default=None)
 
     def lacks_memory(self) -> str | None:
-        needed = sum(layer.weights.size for layer in self.layers)
+        needed = sum(layer.weights.size for layer in with_weights(self.layers))
         held = max(
             self.most_brams * prod(self.family.block_shapes[0]),
             self.device.sprams * prod(self.family.spram_shape or ()),

@@ -12,12 +12,14 @@ from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.device import Device
 from xnorforge.compiler.families import FAMILIES
 from xnorforge.compiler.families.family import Family
-from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.lowering import Affine, Lowered
 from xnorforge.compiler.memories import Memory
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.memory import TiledMemory
 
 Roms = dict[str, list[int]]
+#: The layers of one stage. Each kind knows their type, as it gets only those that it `suits`.
+Run = Sequence[Any]
 
 
 class Setting(NamedTuple):
@@ -92,7 +94,9 @@ class Stage(ABC):
         return cls(**fields)
 
     @classmethod
-    def suits(cls, layers: Sequence[Affine]) -> bool:
+    def suits(cls, layers: Sequence[Lowered]) -> bool:
+        if not all(isinstance(layer, Affine) for layer in layers):
+            return False
         if cls.reads_images:
             last = layers[-1].geometry
             return layers[0].geometry is not None and (last is None or last.is_dense)
@@ -113,11 +117,11 @@ class Stage(ABC):
 
     @classmethod
     @abstractmethod
-    def candidates(cls, layers: Sequence[Affine], setting: Setting) -> Iterator[Candidate]:
+    def candidates(cls, layers: Run, setting: Setting) -> Iterator[Candidate]:
         """The stages of this kind that are worth weighing for these layers. There may be none."""
 
     @abstractmethod
-    def outline(self, layers: Sequence[Affine], setting: Setting, pace: int = 1) -> "StageOutline":
+    def outline(self, layers: Run, setting: Setting, pace: int = 1) -> "StageOutline":
         """Refuses what it cannot compute. Samples come every `pace` clocks at best."""
 
 
@@ -150,7 +154,7 @@ class StageOutline(ABC):
     def memories(self) -> dict[str, Memory]:
         return {}
 
-    def roms(self, layers: Sequence[Affine]) -> Roms:
+    def roms(self, layers: Run) -> Roms:
         """The contents of those `memories` that it does not fill itself."""
         return {}
 
@@ -172,6 +176,6 @@ class StageOutline(ABC):
 
     @abstractmethod
     def components(
-        self, layers: Sequence[Affine], memories: Mapping[str, TiledMemory], fabric: Fabric
+        self, layers: Run, memories: Mapping[str, TiledMemory], fabric: Fabric
     ) -> list[wiring.Component]:
         """A chain of them, each with the streams `i` and `o`."""

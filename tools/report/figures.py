@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from xnorforge.boards.transports.figures import LinkFigures
 from xnorforge.compiler.design import Design
-from xnorforge.compiler.lowering import Affine
+from xnorforge.compiler.lowering import Lowered, Tables
 
 
 class Unit(NamedTuple):
@@ -46,7 +46,9 @@ def pipeline(design: Design) -> list[Unit]:
     return [*units, Unit("Output", f"1 x {ports.output_width} bits", {"beats": 1})]
 
 
-def _size(layer: Affine) -> str:
+def _size(layer: Lowered) -> str:
+    if isinstance(layer, Tables):
+        return f"{layer.neurons} tables of {layer.table.fan_in} inputs"
     size, weight_bits = f"{layer.inputs} x {layer.neurons}", len(layer.format.shifts)
     bits = f", {weight_bits}-bit weights on {layer.input_planes}-bit inputs"
     return size + bits * (len(layer.terms) > 1)

@@ -1,4 +1,4 @@
-"""A layer with its weights built into the wiring: one sample every clock."""
+"""An unrolled layer with dense weights, built into the wiring: one sample every clock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from xnorforge.hw.terms import Term
 
 
 @dataclass(frozen=True)
-class UnrolledShape:
+class PairedShape:
     """A score is its bias plus its `terms`, over planes of `inputs` bits."""
 
     inputs: int
@@ -62,7 +62,7 @@ class _Plane:
         return self.counts[row.tobytes()]
 
 
-class UnrolledLayer(wiring.Component):
+class PairedLayer(wiring.Component):
     """`weights` is indexed by plane, neuron and input.
 
     With constant weights a pair bit is one of four functions of its two inputs. All neurons share
@@ -71,7 +71,7 @@ class UnrolledLayer(wiring.Component):
 
     def __init__(
         self,
-        shape: UnrolledShape,
+        shape: PairedShape,
         weights: NDArray[np.bool_],
         biases: Sequence[int],
         staircases: Sequence[Staircase],

@@ -1,0 +1,1 @@
+"""Unrolled layers that spend logic only on the weights and tables that they have."""
