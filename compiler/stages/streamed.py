@@ -115,7 +115,7 @@ class StreamedOutline(StageOutline):
         readout = self.shape.readout
         return {
             "array": cells.array_cells(self.shape.array, family),
-            "unrolled": self._adders * (readout.width + 2) + cells.answer_cells(readout, family),
+            "paired": self._adders * (readout.width + 2) + cells.answer_cells(readout, family),
             "control": CONTROL_CELLS + self.input_width * (1 + family.register_cells),
         }
 
