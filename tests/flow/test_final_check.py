@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from xnorforge.base.cache import cached
 from xnorforge.base.errors import CheckError, XnorforgeError
 from xnorforge.boards.catalog import BOARDS
-from xnorforge.boards.flow import bitstream, packing, routing
+from xnorforge.boards.flow import bitstream, packing, routing, synthesis
 from xnorforge.boards.flow import build as building
 from xnorforge.boards.flow.families import FLOW_FAMILIES
 from xnorforge.boards.flow.families.ecp5 import bitstream as ecp5_bitstream
@@ -97,17 +98,25 @@ FAULTS = {
     "reload": ("icestick", routing, "_placed", with_a_flipped_rom_bit, WRONG),
     "baud rate": ("icestick", building, "make_bitstream", at_half_the_baud, WRONG),
 }
-# These leave nothing faulty in the cache, and so can share it with other tests.
-AFTER_ROUTING = ("divider", "baud rate")
+# The modules whose results are cached, in order, and the first that each fault would spoil.
+CACHED_STEPS = (synthesis, packing, routing, building)
+FIRST_SPOILED = {
+    **dict.fromkeys(("block RAM", "chain ends"), synthesis),
+    **dict.fromkeys(("carry cells", "enables"), packing),
+    **dict.fromkeys(("tied inputs", "reload"), routing),
+    **dict.fromkeys(("divider", "baud rate"), building),
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path, request):
+def test_a_planted_fault_is_caught(fault, network, monkeypatch, tmp_path):
+    def cached_apart(kind, key, make):
+        """A kind that is a whole path lies outside the cache that the other tests share."""
+        return cached(str(tmp_path / "cache" / kind), key, make)
+
     board, owner, name, faulty, complaint = FAULTS[fault]
-    if fault in AFTER_ROUTING:
-        request.getfixturevalue("fresh_build")
-    else:
-        monkeypatch.setenv("XNORFORGE_CACHE", str(tmp_path / "cache"))
+    for step in CACHED_STEPS[CACHED_STEPS.index(FIRST_SPOILED[fault]) :]:
+        monkeypatch.setattr(step, "cached", cached_apart)
     plant = monkeypatch.setitem if owner is FLOW_FAMILIES else monkeypatch.setattr
     plant(owner, name, faulty)
     target, options = Target(goal="area"), BuildOptions(seeds=1)
