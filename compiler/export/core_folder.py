@@ -50,5 +50,5 @@ def _read_report(path: Path) -> dict[str, Any]:
     with suppress(OSError, TypeError, ValueError):
         report = dict(json.loads(path.read_bytes()))
         if {"top", "model_sha256"} <= report.keys():
-            return report
+            return report | {"sha256": dict(report.get("sha256", {}))}
     return {}

@@ -108,11 +108,12 @@ def test_a_folder_that_was_moved_still_knows_its_files(run):
     assert run(*GENERATE[:-1], "second")[0] == 0
 
 
-def test_a_core_whose_report_has_no_hashes_needs_force_once(run):
+@pytest.mark.parametrize("hashes", [{}, {"sha256": None}], ids=["missing", "damaged"])
+def test_a_core_whose_report_has_no_hashes_needs_force_once(run, hashes):
     run(*GENERATE)
     report = json.loads(Path("report.json").read_text())
     del report["sha256"]
-    Path("report.json").write_text(json.dumps(report))
+    Path("report.json").write_text(json.dumps(report | hashes))
     Path("weights.hex").write_text("0\n")
     assert [run(*GENERATE, *flags)[0] for flags in ([], ["--force"], [])] == [2, 0, 0]
 
