@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from xnorforge.model.importers.arrays import Popcount as Popcount
     from xnorforge.model.importers.arrays import from_arrays as from_arrays
     from xnorforge.model.native import save as save
+    from xnorforge.model.table import Table as Table
     from xnorforge.model.training import Settings as Settings
     from xnorforge.model.training import train as train
     from xnorforge.sim.junit import write_junit as write_junit
@@ -48,6 +49,7 @@ _HOMES = {
     "model.importers": ("import_model", "load_model"),
     "model.importers.arrays": ("BatchNorm", "Convolution", "Popcount", "from_arrays"),
     "model.native": ("save",),
+    "model.table": ("Table",),
     "model.training": ("Settings", "train"),
     "sim.junit": ("write_junit",),
     "tools.connection": ("connect",),

@@ -56,8 +56,9 @@ def tally(outline: Outline) -> Tally:
         for heading, cells in part.cells(family).items():
             counted[heading] += cells
     for section in outline.sections:
-        beat = outline.stages[section.start].input_width
-        counted["fixed"] += QUEUE_CELLS + beat * family.register_cells
+        leader = outline.stages[section.start]
+        held_beats = 1 if leader.takes_beats else leader.planes - 1
+        counted["fixed"] += QUEUE_CELLS + held_beats * leader.input_width * family.register_cells
     for *_, memory, tiling in outline.memories:
         counted[memory.heading] += memory_cells(memory, tiling)
     counted["memories"] += sum(gearbox_cells(joint, family) for joint in outline.joints)

@@ -28,12 +28,13 @@ class Table:
     pools: ClassVar[tuple[Pool, ...]] = ()
 
     def __post_init__(self) -> None:
-        inputs, entries = self.inputs, self.entries
+        inputs, entries = np.asarray(self.inputs), np.asarray(self.entries)
         require_matrix(inputs, "a table's inputs")
         require(inputs.dtype.kind in "iu", f"a table's inputs cannot be {inputs.dtype}")
-        limits.require_within(self.fan_in, limits.FAN_IN, "the number of a table's inputs")
+        neurons, fan_in = inputs.shape
+        limits.require_within(fan_in, limits.FAN_IN, "the number of a table's inputs")
         require(inputs.min() >= 0 and inputs.max() < limits.WIDTH, "a table reads no such input")
-        shape = self.neurons, 1 << self.fan_in
+        shape = neurons, 1 << fan_in
         require(entries.shape == shape, f"entries of shape {shape} are needed, not {entries.shape}")
         are_bits = entries.dtype.kind in "biuf" and np.isin(entries, (0, 1)).all()
         require(are_bits, "a table's entries must be 0 or 1")

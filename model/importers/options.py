@@ -48,6 +48,7 @@ class ImportOptions:
     weights: Path | str | None = None
     any_range: bool = False
     head_bits: int | None = None
+    groups: int | None = None
 
     def __post_init__(self) -> None:
         if self.sign_of_zero not in (None, 1, -1):
@@ -63,6 +64,11 @@ class ImportOptions:
             raise refusal(
                 f"the last layer cannot be rounded to {self.head_bits} bits",
                 f"give {fewest} to {most}",
+            )
+        if self.groups is not None and (self.groups < 2 or self.head == "bits" or self.head_bits):
+            raise refusal(
+                f"{self.groups} groups cannot be counted here",
+                "give 2 classes or more, and neither --head bits nor --head-bits",
             )
         if self.input_range and not -np.inf < self.input_range[0] < self.input_range[1] < np.inf:
             raise refusal(

@@ -56,6 +56,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "exact, and floats get the fewest bits that change no answer)",
     )
     group.add_argument(
+        "--groups",
+        type=int,
+        metavar="N",
+        help="for plain arrays: each of N classes counts the ones in its part of the last layer",
+    )
+    group.add_argument(
         "--class-names", metavar="A,B,...", help="the classes' names, in the model's order"
     )
     group.add_argument("--weights", type=Path, metavar="F", help="the weights of a Keras JSON file")
@@ -157,6 +163,7 @@ def _imported(args: argparse.Namespace) -> Imported:
             exact_ties=args.exact_ties,
             head=args.head,
             head_bits=args.head_bits,
+            groups=args.groups,
             class_names=[name.strip() for name in names],
             weights=args.weights,
             any_range=args.any_range,
