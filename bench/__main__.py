@@ -32,6 +32,7 @@ PARTS = {
     "stock-estimates": estimates.stock_estimate_rows,
     "cnn-estimates": estimates.scanner_estimate_rows,
     "raw-estimates": estimates.raw_estimate_rows,
+    "sparse-estimates": estimates.sparse_estimate_rows,
     "stock": stock.stock_rows,
     "tools": commands.tool_rows,
     "predict": commands.predict_rows,

@@ -1,7 +1,7 @@
 """The planner's estimates against packed sizes: of whole boards, and of cores under stock tools."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count, islice
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench.cnns import MOST_WEIGHTS, random_cnn
-from bench.designs import random_bits, random_network
+from bench.designs import HEADS, random_bits, random_network, sparsened
 from bench.pool import side_by_side
 from bench.raw_inputs import with_random_encoder
 from bench.shapes import random_shapes
@@ -90,6 +90,20 @@ def raw_designs(first_seed: int, stock: bool) -> Iterator[Case]:
             yield board, AxiCore(compile_network(network, choose_plan(network, target)))
 
 
+def sparse_designs(first_seed: int, stock: bool) -> Iterator[Case]:
+    """Tables and pruned layers, of random shapes and bits, at one sample a clock."""
+    for seed in count(first_seed):
+        draw, board = random.Random(seed), ("icebreaker", "ulx3s-25f")[seed % 2]
+        hidden = (round(2 ** draw.uniform(5, 9)) for _ in range(draw.randint(1, 3)))
+        widths = (round(2 ** draw.uniform(5, 9)), *hidden, draw.randint(2, 12))
+        few_bits = random_bits(len(widths) - 1, seed, most=4) if seed % 3 == 2 else {}
+        network = random_network(widths, draw.choice(HEADS), **few_bits)
+        network = sparsened(network, seed, kept=draw.uniform(0.03, 0.3), tables=0.6)
+        with suppress(CheckError):
+            plan = choose_plan(network, Target(BOARDS[board].device, cycles=1, stock=stock))
+            yield board, AxiCore(compile_network(network, plan))
+
+
 def compare_board(board_name: str, core: AxiCore) -> Row:
     board, design = BOARDS[board_name], core.design
     top = shell_rtlil(board_system(design, board.chip.family), board)
@@ -109,7 +123,7 @@ def compare_stock(board_name: str, core: AxiCore) -> Row:
 def _row(board: str, core: AxiCore, packed: Sequence[int], estimated: Sequence[int]) -> Row:
     return {
         "shape": core.design.network.shape,
-        "terms": max(len(layer.terms) for layer in with_weights(core.design.layers)),
+        "terms": max((len(each.terms) for each in with_weights(core.design.layers)), default=0),
         "board": board,
         "plan": str(core.design.plan),
         "cells": packed[0],
@@ -129,16 +143,21 @@ def stock_estimate_rows() -> Iterator[Row]:
 
 
 def scanner_estimate_rows() -> Iterator[Row]:
-    """For `build`, and then for stock tools."""
-    for stock, compare in ((False, compare_board), (True, compare_stock)):
-        cases = islice(scanners(FIRST_UNSEEN_SEED, stock), DESIGNS)
-        yield from (row | {"stock": stock} for row in side_by_side(compare, cases))
+    return _in_both_flows(scanners, DESIGNS)
 
 
 def raw_estimate_rows() -> Iterator[Row]:
+    return _in_both_flows(raw_designs, DESIGNS // 2)
+
+
+def sparse_estimate_rows() -> Iterator[Row]:
+    return _in_both_flows(sparse_designs, DESIGNS // 2)
+
+
+def _in_both_flows(draw: Callable[[int, bool], Iterator[Case]], number: int) -> Iterator[Row]:
     """For `build`, and then for stock tools."""
     for stock, compare in ((False, compare_board), (True, compare_stock)):
-        cases = islice(raw_designs(FIRST_UNSEEN_SEED, stock), DESIGNS // 2)
+        cases = islice(draw(FIRST_UNSEEN_SEED, stock), number)
         yield from (row | {"stock": stock} for row in side_by_side(compare, cases))
 
 
