@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from xnorforge.model.native import save as save
     from xnorforge.model.table import Table as Table
     from xnorforge.model.training import Settings as Settings
-    from xnorforge.model.training import train as train
     from xnorforge.sim.junit import write_junit as write_junit
     from xnorforge.tools.connection import connect as connect
+    from xnorforge.tools.training import train as train
     from xnorforge.tools.workflow import build as build
     from xnorforge.tools.workflow import compile_model as compile_model
     from xnorforge.tools.workflow import doctor as doctor
@@ -50,9 +50,10 @@ _HOMES = {
     "model.importers.arrays": ("BatchNorm", "Convolution", "Popcount", "from_arrays"),
     "model.native": ("save",),
     "model.table": ("Table",),
-    "model.training": ("Settings", "train"),
+    "model.training": ("Settings",),
     "sim.junit": ("write_junit",),
     "tools.connection": ("connect",),
+    "tools.training": ("train",),
     "tools.workflow": ("build", "compile_model", "doctor", "flash", "generate", "verify"),
 }
 _PATHS = {name: f"{__name__}.{home}:{name}" for home, names in _HOMES.items() for name in names}

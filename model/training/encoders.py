@@ -31,10 +31,18 @@ def fit_encoder(data: Array, images: bool, encoding: str | None, bits: int | Non
             raise InputError(f"the cut encoding has 1 bit a feature, not {bits}; use thermometer")
         cuts = columns.mean(axis=1, dtype=np.float64, keepdims=True)
     else:
-        bits = bits or min(max(THERMOMETER_WIDTH // features, FEWEST_CUTS), MOST_CUTS)
+        bits = bits or default_cuts(features)
         limits.require_within(features * bits, limits.WIDTH, "the number of inputs")
         cuts = np.array([_even_cuts(column, bits) for column in columns])
     return CutEncoder(np.broadcast_to(cuts, (features, cuts.shape[1])).copy())
+
+
+def default_cuts(features: int) -> int:
+    return min(max(THERMOMETER_WIDTH // features, FEWEST_CUTS), MOST_CUTS)
+
+
+def are_two_valued(samples: Array) -> bool:
+    return bool(((samples == samples.min(axis=0)) | (samples == samples.max(axis=0))).all())
 
 
 def feature_ranges(columns: Array) -> tuple[Reals, Reals]:
@@ -44,8 +52,7 @@ def feature_ranges(columns: Array) -> tuple[Reals, Reals]:
 
 
 def _choose(columns: Array, images: bool, bits: int | None) -> str:
-    lowest, highest = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
-    if bits in (None, 1) and (images or ((columns == lowest) | (columns == highest)).all()):
+    if bits in (None, 1) and (images or are_two_valued(columns.T)):
         return "cut"
     return "thermometer" if len(columns) * FEWEST_CUTS <= THERMOMETER_WIDTH else "integer"
 

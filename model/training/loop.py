@@ -8,19 +8,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xnorforge.base.errors import CheckError, InputError
 from xnorforge.model.network import CutEncoder, Encoder, Integers, Network
 from xnorforge.model.reading import Array
 from xnorforge.model.training import batches, holdout
+from xnorforge.model.training.dense_run import DenseRun
 from xnorforge.model.training.encoders import fit_encoder
 from xnorforge.model.training.features import as_features, refuse_labels_as_feature, training_range
-from xnorforge.model.training.memory import require_room
-from xnorforge.model.training.run import CALIBRATION_SAMPLES, Lesson, Run
-from xnorforge.model.training.settings import Settings
+from xnorforge.model.training.run import Lesson, Run
+from xnorforge.model.training.settings import Settings, Share
 from xnorforge.model.training.tasks import Classification, Regression, choose_task
 from xnorforge.model.training.teacher import MADE_UP_SAMPLES, Teacher, can_teach
 
-DEFAULT_EPOCHS = 200
-FEWEST_STEPS, MOST_STEPS = 10_000, 50_000
 CHECKPOINTS = 40
 TRIAL_SHARE, TRIAL_STEPS = 0.25, 1000
 
@@ -50,33 +49,43 @@ def train(
     labels: ArrayLike,
     settings: Settings | None = None,
     on_checkpoint: Callable[[Trained], None] | None = None,
+    share: Share | None = None,
 ) -> Trained:
-    """Return the last checkpoint, and pass each to `on_checkpoint` on the way.
+    """Return the best checkpoint, and pass the best so far to `on_checkpoint` on the way.
 
-    Ctrl-C ends training early, with the latest checkpoint marked `interrupted`.
+    Ctrl-C ends training early, with the best so far marked `interrupted`. `share` stands for the
+    `board` and `max_cells` of the settings, and `xnorforge.train` makes it from those.
     """
-    training = _Training(data, labels, settings or Settings())
-    run, latest = training.run, None
+    training = _Training(data, labels, settings or Settings(), share)
+    run, best, least_fault = training.run, None, math.inf
     stops = {math.ceil(run.steps * count / CHECKPOINTS) for count in range(1, CHECKPOINTS + 1)}
     try:
         for step in sorted(stops):
             loss = run.advance(step)
             latest = training.checkpoint()
-            if on_checkpoint:
-                on_checkpoint(latest)
+            fault = run.fault(latest.network)
+            if fault <= least_fault and (share is None or share(latest.network) <= 1):
+                best, least_fault = latest, fault
+            if best and on_checkpoint:
+                on_checkpoint(best)
             percent = 100 * step // run.steps
             log.info("%3d%%  loss %.4f  %s %.4g", percent, loss, latest.metric, latest.score)
     except KeyboardInterrupt:
-        if latest is None:
+        if best is None:
             raise
-        return replace(latest, interrupted=True)
-    assert latest is not None
-    return latest
+        return replace(best, interrupted=True)
+    if best is None:
+        raise CheckError("no checkpoint fitted the chip; give smaller --hidden widths")
+    return best
 
 
 class _Training:
-    def __init__(self, given: ArrayLike, labels: ArrayLike, settings: Settings) -> None:
-        self.settings, self.rng = settings, np.random.default_rng(settings.seed)
+    def __init__(
+        self, given: ArrayLike, labels: ArrayLike, settings: Settings, share: Share | None
+    ) -> None:
+        if settings.is_bounded and share is None:
+            raise InputError("to train for a board or a number of cells, call xnorforge.train")
+        self.rng = np.random.default_rng(settings.seed)
         data, self.columns = as_features(given)
         task = choose_task(labels, len(data), settings)
         if isinstance(task, Classification):
@@ -86,27 +95,33 @@ class _Training:
         _note_copies(self.groups, self.held_out)
         shift = batches.default_shift(data) if settings.shift is None else settings.shift
         images = shift > 0 or batches.is_images(data)
+        kind: type[Run] = DenseRun
+        if settings.sparse:
+            # These import Numba, for which nothing else should wait.
+            from xnorforge.model.training.sparse.run import SparseRun
+            from xnorforge.model.training.sparse.sizing import with_sizes
+
+            kind, settings = SparseRun, with_sizes(settings, data[rows], task, share)
+        self.settings, self.kind = settings, kind
         encoder = fit_encoder(data[rows], images, settings.encoding, settings.bits)
         self.range = training_range(data[rows], images)
 
-        widths = (encoder.width, *settings.hidden, task.outputs)
+        widths = (encoder.width, *settings.widths, task.outputs)
         is_regression = isinstance(task, Regression)
         is_small = is_regression and not images and can_teach(data, self.groups[rows])
         samples = len(data) + is_small * MADE_UP_SAMPLES
-        require_room(widths, samples, CALIBRATION_SAMPLES, is_regression)
+        kind.require_room(widths, samples, is_regression)
 
         per_epoch = batches.steps_per_epoch(len(rows))
-        steps = (settings.epochs or DEFAULT_EPOCHS) * per_epoch
-        if settings.epochs is None:
-            steps = min(max(steps, FEWEST_STEPS), MOST_STEPS)
+        steps = kind.steps_for(settings.epochs, per_epoch)
         log.info(
             "%s with %s, on %s; %d samples and %d held out, %d epochs, shift %d",
             *(type(task).__name__.lower(), "-".join(map(str, widths))),
             *(_describe(encoder), len(rows), len(self.held_out), steps // per_epoch, shift),
         )
-        self.lesson = Lesson.of(encoder, data, task, rows)
+        self.lesson = Lesson.of(encoder, data, task, rows, images)
         lesson = self._better_lesson(data, steps) if is_small else self.lesson
-        self.run = Run(lesson, settings, shift, steps, self.rng)
+        self.run = kind(lesson, settings, shift, steps, self.rng)
 
     def checkpoint(self) -> Trained:
         network, error_bound = self.run.fold()
@@ -123,7 +138,9 @@ class _Training:
         assert isinstance(task, Regression)
         teacher = Teacher(data[rows], task.values[rows], self.groups[rows])
         seen, unseen = holdout.split(self.groups[rows], TRIAL_SHARE, self.rng)
-        trial = Run(lesson.only(rows[seen]), self.settings, 0, min(steps, TRIAL_STEPS), self.rng)
+        trial = self.kind(
+            lesson.only(rows[seen]), self.settings, 0, min(steps, TRIAL_STEPS), self.rng
+        )
         trial.advance(trial.steps)
         answers = lesson.answers(trial.fold()[0], rows[unseen])
         if task.cost(answers, rows[unseen]) <= task.cost(teacher.left_out[unseen], rows[unseen]):

@@ -30,6 +30,10 @@ def require_room(widths: Sequence[int], samples: int, calibration: int, refits_h
         + BYTES_A_GRAM_ENTRY * refits_head * widths[-2] ** 2
         + 2 * samples * widths[0]
     )
+    require_bytes(widths, needed)
+
+
+def require_bytes(widths: Sequence[int], needed: int) -> None:
     if needed > (free := free_bytes()):
         raise InputError(
             f"training {'-'.join(map(str, widths))} needs about {needed / 1e9:.1f} GB of memory, "

@@ -36,7 +36,8 @@ class Classification:
     metric = "accuracy"
     quantised_head = True
 
-    def __init__(self, labels: Array) -> None:
+    def __init__(self, labels: Array, smoothing: float = SMOOTHING) -> None:
+        self.smoothing = smoothing
         if labels.ndim != 1:
             raise InputError(f"a sample has one class, but the labels have shape {labels.shape}")
         classes, self.targets = _find_classes(labels)
@@ -48,8 +49,8 @@ class Classification:
 
     def loss(self, outputs: Floats, rows: Integers) -> tuple[float, Floats]:
         """Softmax cross-entropy with smoothed labels, and its gradient."""
-        wanted = np.full_like(outputs, SMOOTHING / self.outputs)
-        wanted[np.arange(len(rows)), self.targets[rows]] += 1 - SMOOTHING
+        wanted = np.full_like(outputs, self.smoothing / self.outputs)
+        wanted[np.arange(len(rows)), self.targets[rows]] += 1 - self.smoothing
         logs = outputs - outputs.max(axis=1, keepdims=True)
         logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
         return -float(np.vdot(wanted, logs)) / len(rows), (np.exp(logs) - wanted) / len(rows)
@@ -121,7 +122,8 @@ def choose_task(given: ArrayLike, samples: int, settings: Settings) -> Task:
         return Regression(labels, settings.tolerance)
     if settings.tolerance is not None:
         raise InputError("a tolerance is for regression, but these labels are taken as classes")
-    return Classification(labels)
+    # Tables would spend themselves on holding every wrong class at the same score.
+    return Classification(labels, 0 if settings.sparse else SMOOTHING)
 
 
 def _find_classes(labels: Array) -> tuple[list[object], Integers]:

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from xnorforge.model.training.dense_run import DenseRun
 from xnorforge.model.training.encoders import fit_encoder
 from xnorforge.model.training.latent import EPSILON
-from xnorforge.model.training.run import Lesson, Run
+from xnorforge.model.training.run import Lesson
 from xnorforge.model.training.settings import Settings
 from xnorforge.model.training.tasks import Classification, Regression
 
@@ -18,7 +19,9 @@ def random_run(task, bits, encoding="thermometer"):
     """Half the gammas are negative and some are 0. One neuron's latent weights are all 0."""
     rng = np.random.default_rng(0)
     lesson = Lesson.of(fit_encoder(DATA, False, encoding, 3), DATA, task, ROWS)
-    run = Run(lesson, Settings((20, 20), weight_bits=bits[0], activation_bits=bits[1]), 0, 1, rng)
+    run = DenseRun(
+        lesson, Settings((20, 20), weight_bits=bits[0], activation_bits=bits[1]), 0, 1, rng
+    )
     values = run.latent.values
     values.flat[:] = rng.normal(0, 0.7, values.flat.shape)
     values.gammas[0][:3], values.betas[0][:3] = 0, (-1, 0, 1)

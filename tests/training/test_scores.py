@@ -127,7 +127,7 @@ def test_labels_that_are_no_classes_are_refused(labels, reason):
 def test_a_network_too_large_for_memory_is_refused_first(monkeypatch):
     assert memory.free_bytes() > 1 << 20
     monkeypatch.setattr(memory, "free_bytes", lambda: 10**9)
-    monkeypatch.delattr("xnorforge.model.training.run.LatentNetwork")
+    monkeypatch.delattr("xnorforge.model.training.dense_run.LatentNetwork")
     with pytest.raises(InputError, match=r"192-9000-9000-2 needs about.*1\.0 GB is free.*--hidden"):
         train(X, HIGH, Settings((9000, 9000)))
 

@@ -9,10 +9,11 @@ from xnorforge.base.errors import InputError
 from xnorforge.model import native
 from xnorforge.model.constructions import weight_bits
 from xnorforge.model.network import ValueHead
-from xnorforge.model.training import Settings, Trained, train
+from xnorforge.model.training import Settings, Trained
 from xnorforge.model.training.settings import ENCODINGS, TASKS
 from xnorforge.tools.options.data import add_data_options, read_data
 from xnorforge.tools.options.output import add_model_file_options, require_output
+from xnorforge.tools.training import train
 from xnorforge.tools.verbs import Outcome
 
 log = logging.getLogger(__name__)
@@ -26,18 +27,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data_options(parser, required=True)
     add_model_file_options(parser)
     add = parser.add_argument_group("training").add_argument
-    add("--hidden", type=widths, metavar="N,N,...", help="layer widths (default: 64,64,64)")
+    add("--hidden", type=widths, metavar="N,N,...", help="layer widths (dense default: 64,64,64)")
     add("--weight-bits", type=int, metavar="N", help="1 to 4; 2 is ternary (default: 1)")
     add("--activation-bits", type=int, metavar="N", help="1 to 4; 2 is four levels (default: 1)")
     add("--task", choices=TASKS, help="default: told from the labels")
     add("--encoding", choices=ENCODINGS, help="of the features (default: told from the data)")
     add("--bits", type=int, metavar="N", help="cuts or integer bits for each feature")
     add("--epochs", type=int, metavar="N", help="default: 200, within limits on the steps")
-    add("--learning-rate", type=float, metavar="R", help="at the start (default: %(default)s)")
+    add(
+        "--learning-rate",
+        type=float,
+        metavar="R",
+        help="at the start (default: 0.02, or 0.05 if sparse)",
+    )
     add("--shift", type=int, metavar="PIXELS", help="move images at random (default: 1)")
     add("--validation", type=float, metavar="SHARE", help="held out (default: %(default)s)")
     add("--tolerance", type=float, metavar="T", help="the most that fixed point may move a value")
     add("--seed", type=int, metavar="N", help="default: %(default)s")
+    add = parser.add_argument_group("sparse networks, which take a sample every clock").add_argument
+    add("--sparse", action="store_true", help="make each neuron a table of four inputs")
+    add("--board", help="fit this board: a name from `xnorforge boards`, or your own .toml file")
+    add("--max-cells", type=int, metavar="N", help="fit N logic cells")
     parser.set_defaults(**dataclasses.asdict(Settings()))
 
 
@@ -79,9 +89,13 @@ def _report(trained: Trained, path: Path) -> Outcome:
         where += f" (95% confidence interval {form.format(*trained.interval)})"
     if isinstance(network.head, ValueHead):
         bits, bound = weight_bits(network.head), trained.error_bound
-        facts |= {"weight_bits": bits, "error_bound": bound}
         text = f"RMS error {trained.score:.4g} on {where}"
-        text += f"\n{bits}-bit output weights, whose rounding moves a value by at most {bound:.3g}"
+        # The counts of a sparse network are not rounded.
+        if bound is not None:
+            facts |= {"weight_bits": bits, "error_bound": bound}
+            text += (
+                f"\n{bits}-bit output weights, whose rounding moves a value by at most {bound:.3g}"
+            )
     else:
         text = f"{trained.score:.2%} correct on {where}"
     return Outcome(facts, f"{text}\nwrote {path} ({network.shape})")
