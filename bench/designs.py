@@ -28,6 +28,8 @@ from xnorforge.model.network import (
 
 HEADS = ("bits", "class", "scaled class", "values")
 TERNARY = Levels(-1, 1, 3)
+# Tables of few inputs are rare, as pruning leaves little of them.
+FAN_INS = (1, 2, 3, 3, 4, 4, 4, 5, 5, 6, 6, 6)
 # 1 is ±1, k is all of k-bit two's complement, and "narrow k" and "ternary" lack its lowest value.
 WeightBits = int | str
 
@@ -85,7 +87,7 @@ def sparsened(network: Network, seed: int = 0, kept: float = 0.3, tables: float 
     for layer, inputs in zip(network.layers, network.widths, strict=False):
         assert isinstance(layer, Layer)
         if reads.count == 2 and rng.random() < tables:
-            layers.append(random_table(rng, inputs, layer.neurons, int(rng.integers(1, 7))))
+            layers.append(random_table(rng, inputs, layer.neurons, rng.choice(FAN_INS)))
         else:
             weights = thinned(layer.weights)
             thresholds = _random_thresholds(rng, weights, reads, layer.levels)

@@ -19,7 +19,7 @@ from xnorforge.sim.bulk import run_samples
 from xnorforge.sim.simulator import Simulator
 from xnorforge.sim.verify import BATCHES_TO_TIME, check_timing, compare
 
-DESIGNS, SCANNERS = 200, 100
+DESIGNS, SCANNERS, SPARSE = 200, 100, 100
 # One design in this many has a twin with raw inputs.
 RAW_EVERY = 4
 CORES_IN_A_BANK = 10
@@ -38,7 +38,12 @@ def soak_rows() -> Iterator[dict[str, Any]]:
         for seed in range(DESIGNS)
     ]
     cores += [AxiCore(random_scanner_design(seed)) for seed in range(SCANNERS)]
-    forms = [FORMS[seed % len(FORMS)] for seed in range(DESIGNS)] + ["scanner"] * SCANNERS
+    cores += [
+        AxiCore(random_design(seed, small=seed % 3 > 0, sparse=True), width=draw.choice(WIDTHS))
+        for seed in range(SPARSE)
+    ]
+    forms = [FORMS[seed % len(FORMS)] for seed in range(DESIGNS)]
+    forms += ["scanner"] * SCANNERS + ["sparse"] * SPARSE
     chosen = draw.sample(range(len(cores)), len(cores) // RAW_EVERY)
     twins = [with_raw_inputs(cores[seed].design, seed) for seed in chosen]
     cores += [AxiCore(twin, width=draw.choice(raw_widths(twin))) for twin in twins]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from amaranth import Cat, Const, Instance, Module, Signal, Value
 
 from xnorforge.hw.fabric import Addition, Bitwise, Fabric
+from xnorforge.hw.pipeline import named
 
 LUT_INPUT_PATTERNS = (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00)
 
@@ -56,7 +57,8 @@ class CarryFabric(Fabric, ABC):
     def bitwise(self, m: Module, function: Bitwise, *operands: Value) -> Value:
         table = truth_table(function, len(operands))
         result = Signal(len(operands[0]), name="bitwise")
-        for output, *inputs in zip(result, *operands, strict=True):
+        signals = (named(m, operand, "operand") for operand in operands)
+        for output, *inputs in zip(result, *signals, strict=True):
             m.submodules += self.lut(table, inputs, output)
         return result
 

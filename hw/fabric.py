@@ -38,7 +38,7 @@ class Fabric:
         return style if style in self.ram_styles else "auto"
 
     def bitwise(self, m: Module, function: Bitwise, *operands: Value) -> Value:
-        """`function` of up to four equally wide signals: one LUT a bit."""
+        """`function` of up to four equally wide values: one LUT a bit."""
         return named(m, function(*operands), "bitwise")
 
     def function(self, m: Module, table: int, inputs: Sequence[Value]) -> Value:

@@ -24,7 +24,7 @@ OWN_FACTORS = {
 STOCK_FACTORS = {
     "array": 1.0,
     "paired": 0.88,
-    "sparse": 1.0,
+    "sparse": 1.1,
     "lanes": 1.23,
     "control": 1.18,
     "fixed": 0.85,

@@ -5,6 +5,7 @@ operands in step. A wire is a number, and the first two are the constants.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from xnorforge.hw.popcount import RANK_DELAY
@@ -57,6 +58,7 @@ class Schematic:
         self.budget, self.inputs = budget, tuple(range(HIGH + 1, HIGH + 1 + inputs))
         #: The wires that each part drives. A part comes after all those that it reads.
         self.outputs: dict[Part, Wires] = {}
+        self._sums: dict[Adder, Wires] = {}
         self._drivers: list[Part | None] = [None] * (HIGH + 1 + inputs)
         # The clock in which each wire settles, and its delay within that clock.
         self._arrivals = [(0, 0)] * len(self._drivers)
@@ -77,14 +79,16 @@ class Schematic:
     def add(self, adders: Sequence[Adder]) -> list[Wires]:
         if not adders:
             return []
-        widths = [adder.width for adder in adders]
-        clock, delay = self._start(Adders(tuple(adders)).reads, RANK_DELAY + max(widths))
-        in_step = (
+        widest = max(adder.width for adder in adders)
+        clock, delay = self._start(Adders(tuple(adders)).reads, RANK_DELAY + widest)
+        in_step = [
             Adder(self.at(a, clock), self.at(b, clock), self.at([carry], clock)[0], width)
             for a, b, carry, width in adders
-        )
-        sums = iter(self._place(Adders(tuple(in_step)), sum(widths), clock, delay))
-        return [tuple(next(sums) for _ in range(width)) for width in widths]
+        ]
+        if new := tuple(adder for adder in dict.fromkeys(in_step) if adder not in self._sums):
+            bits = iter(self._place(Adders(new), sum(each.width for each in new), clock, delay))
+            self._sums |= {adder: tuple(islice(bits, adder.width)) for adder in new}
+        return [self._sums[adder] for adder in in_step]
 
     def at(self, wires: Iterable[Wire], clock: int) -> Wires:
         """The wires, through as many registers as bring them to `clock`."""

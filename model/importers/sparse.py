@@ -42,6 +42,8 @@ def sparse_network(
             continue
         gives_bits = bool(ends_in_bits or len(layers) + len(run) < len(given))
         weighted = [layer for layer in run if isinstance(layer, Given)]
+        if gives_bits:
+            weighted[-1] = _giving_signs(weighted[-1], len(layers) + len(run) - 1)
         source = weighted_source(
             weighted, SIGN_INPUTS if layers else inputs, gives_bits, len(layers)
         )
@@ -53,6 +55,16 @@ def sparse_network(
     if options.groups:
         network = replace(network, head=_group_head(network.widths[-1], options.groups))
     return options.applied(network)
+
+
+def _giving_signs(layer: Given, number: int) -> Given:
+    """Only which of its two levels it gives counts."""
+    if np.shape(SIGN if layer.levels is None else layer.levels) != np.shape(SIGN):
+        raise refusal(
+            f"layer {number} has the levels {layer.levels}, but its outputs are read as bits",
+            "give it two levels",
+        )
+    return layer._replace(levels=SIGN)
 
 
 def _options_of_run(options: ImportOptions, is_first: bool, gives_bits: bool) -> ImportOptions:

@@ -42,12 +42,12 @@ CASES = {
     ),
     "streamed": (
         random_network((21, 5, 4), "bits"),
-        Plan("up5k", (Streamed(simd=6), Unrolled())),
+        Plan("up5k", (Streamed(simd=6), Unrolled(form="paired"))),
         8,
     ),
     "unrolled": (
         random_network((9, 7, 4), "scaled class"),
-        Plan("up5k", (Unrolled(layers=2),)),
+        Plan("up5k", (Unrolled(layers=2, form="paired"),)),
         None,
     ),
     # Later layers' activations go round the end of the ring, and take the place of earlier ones.
@@ -64,7 +64,10 @@ CASES = {
     ),
     "joined levels": (
         random_network((5, 5, 5, 3, 2), "values", weight_bits=2, levels=RELU),
-        Plan("up5k", (Engine(simd=4, pe=3, drain=2), Streamed(simd=2), Unrolled(layers=2))),
+        Plan(
+            "up5k",
+            (Engine(simd=4, pe=3, drain=2), Streamed(simd=2), Unrolled(layers=2, form="paired")),
+        ),
         None,
     ),
     "joined": (

@@ -1,12 +1,15 @@
 """Each family's hand-placed cells, after synthesis, against what the portable form must give."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from bench.designs import random_network
+from bench.designs import random_network, random_table
 from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Streamed, Unrolled
-from xnorforge.model.network import Levels
+from xnorforge.model.network import SIGNS, Levels
 from xnorforge.sim.stimulus import make_codes
 from xnorforge.sim.verify import verify
 
@@ -17,7 +20,7 @@ from xnorforge.sim.verify import verify
     [
         # Doubling columns beside plain ones, loaded weights, and a tree with a spare term.
         (None, (Engine(layers=2, simd=40, pe=3, lanes=2),), {"reloadable": True}),
-        (2, (Streamed(simd=16), Unrolled()), {"low_latency": True}),
+        (2, (Streamed(simd=16), Unrolled(form="paired")), {"low_latency": True}),
     ],
     ids=["engine", "streamed and unrolled"],
 )
@@ -28,7 +31,11 @@ def test_the_family_form_is_exact(device, bits, stages, choices):
 
 
 @pytest.mark.parametrize("device", ["up5k", "ecp5-25"])
-def test_the_family_form_of_a_quantiser_is_exact(device):
-    network = random_network((21, 9, 7, 3), "values", 2, weight_bits=3, levels=Levels(0, 1, 8))
-    engine = Engine(layers=3, simd=8, pe=4, lanes=2, drain=2, adds_sums=True)
-    assert verify(compile_network(network, Plan(device, (engine,))), netlist=True).faults == ()
+def test_the_family_form_of_a_quantiser_and_of_sparse_layers_is_exact(device):
+    levels = [Levels(0, 1, 8), Levels(0, 1, 8), SIGNS, SIGNS]
+    network = random_network((21, 9, 7, 8, 8, 3), "values", 2, weight_bits=3, levels=levels)
+    table = random_table(np.random.default_rng(0), 8, 8, 5)
+    network = replace(network, layers=(*network.layers[:3], table))
+    engine = Engine(layers=2, simd=8, pe=4, lanes=2, drain=2, adds_sums=True)
+    plan = Plan(device, (engine, Unrolled(layers=3, form="sparse")))
+    assert verify(compile_network(network, plan), netlist=True).faults == ()

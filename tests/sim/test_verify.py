@@ -31,8 +31,11 @@ def test_random_shapes_and_foldings_are_exact_in_answers_and_timing(seed):
     assert verify(random_design(seed), width=width).faults == ()
 
 
-@pytest.mark.parametrize("plan", [SMALL_PLAN, Plan("ecp5-25", (Unrolled(layers=2),))], ids=str)
+@pytest.mark.parametrize(
+    "plan", [replace(SMALL_PLAN, reloadable=True), Plan("ecp5-25", (Unrolled(layers=2),))], ids=str
+)
 def test_neurons_that_are_always_on_or_off(plan):
+    """Pruning leaves an engine none of them, unless it is reloadable."""
     (layer,) = SMALL.layers
     thresholds = layer.thresholds.copy()
     thresholds[:6, 0] = (-(10**15), -41, -40, 39, 40, 10**15)

@@ -24,9 +24,9 @@ from xnorforge.model import limits
 
 # A table of six inputs is three LUTs deep, and two of those always fit in a clock.
 LEAST_BUDGET = 2 * RANK_DELAY
-# An adder takes a cell for each bit that it removes, and most bits pass through one. A sum of few
-# bits may be a table, or be shared.
-LEAST_CELLS_PER_BIT, SHARED_BITS = 0.8, 24
+# Adding takes a cell for each bit, but neurons may share the first half of that. A sum of few bits
+# may be a table, or be shared whole.
+LEAST_CELLS_PER_BIT, SHARED_BITS = 0.5, 24
 
 
 class Sparse(Form):

@@ -1,0 +1,27 @@
+"""Tables and pruned layers, in Verilog."""
+
+import numpy as np
+
+from bench.bank import compile_bank
+from bench.plans import random_design
+from bench.soak import soak
+from xnorforge import AxiCore, compile_model, encode, load_model
+from xnorforge.sim.bulk import run_samples
+
+
+def test_random_sparse_designs_are_exact_in_answers_and_timing():
+    cores = [AxiCore(random_design(seed, small=seed > 3, sparse=True)) for seed in range(12)]
+    for seed, (simulator, image) in enumerate(compile_bank(cores)):
+        found = soak(simulator, image, 500, seed)
+        assert found["mismatches"] == found["timing faults"] == 0, seed
+
+
+def test_the_corpus_gives_its_expected_classes(corpus):
+    data = np.load(corpus / "data/jsc_1000.npz")["features"]
+    folders = [corpus / "tables" / name for name in ("dwn_jsc_50", "dwn_jsc_300_100")]
+    networks = [load_model(folder / "dwn.npz", groups=5) for folder in folders]
+    designs = map(compile_model, networks, ["ulx3s-25f", "icebreaker"])
+    bank = compile_bank([AxiCore(design) for design in designs])
+    for folder, network, (simulator, image) in zip(folders, networks, bank, strict=True):
+        run = run_samples(simulator, encode(network, data), image=image)
+        assert np.array_equal(run.answers[:, 0], np.load(folder / "expected_classes.npy"))
