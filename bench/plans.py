@@ -25,13 +25,14 @@ def random_design(seed: int, small: bool = False, sparse: bool = False) -> Desig
     bits = draw.choice([None, None, None, 1, 3])
     depth = draw.randint(1 if form in ("engine", "unrolled") else 2, 5 - 2 * small)
     # Very narrow layers are rare, as they hide the faults of those before them.
-    widths = [draw.choices([1, 5, 24, 67], [1, 1, 4, 4])[0]]
-    widths += draw.choices([1, 2, 7, 16, 21, 33], [1, 1, 4, 4, 4, 4], k=depth - 1)
+    rare = 0.2 if sparse else 1
+    widths = [draw.choices([1, 5, 24, 67], [rare, rare, 4, 4])[0]]
+    widths += draw.choices([1, 2, 7, 16, 21, 33], [rare, rare, 4 * rare, 4, 4, 4], k=depth - 1)
     widths.append(draw.choice([1, 2, 5, 10, 13]))
     widths = [-(-width // (1 + small)) for width in widths]
     few_bits = random_bits(depth, seed, draw.choice([2, 3, 8])) if seed % 3 == 2 else {}
     network = random_network(widths, head, bits, draw.random() < 0.5, seed, **few_bits)
-    network = sparsened(network, seed) if sparse else network
+    network = sparsened(network, seed, kept=0.5) if sparse else network
 
     stages = _random_stages(draw, form, lower(network), 20 // (1 + small))
     reloadable = all(stage.can_reload for stage in stages) and draw.random() < 0.2

@@ -43,8 +43,7 @@ class Fabric:
 
     def function(self, m: Module, table: int, inputs: Sequence[Value]) -> Value:
         """The bit of `table` whose number is on the `inputs`, up to four: one LUT."""
-        entries = 1 << len(inputs)
-        return named(m, Const(table % (1 << entries), entries).bit_select(Cat(inputs), 1), "lut")
+        return named(m, Const(table, 1 << len(inputs)) >> Cat(inputs), "lut")[0]
 
     def look_up(self, m: Module, rows: Sequence[int], width: int, address: Value) -> Value:
         """One of up to 16 constant rows: one LUT a bit. Beyond the last row, it gives anything."""

@@ -22,8 +22,10 @@ from xnorforge.model.network import CutEncoder
 from xnorforge.tools.cli import main
 
 NETWORK = random_network((40, 12, 5))
+SPARSE_SEED = 11
 DESIGNS = {
-    **{f"random {seed}": random_design(seed, small=True) for seed in range(5)},
+    **{f"random {seed}": random_design(seed, small=True) for seed in (0, 1, 2, 4)},
+    "sparse": random_design(SPARSE_SEED, small=True, sparse=True),
     "spram": compile_network(
         NETWORK, Plan("up5k", (Engine(layers=2, simd=8, pe=2, lanes=2, spram=True),))
     ),
