@@ -14,7 +14,7 @@ from xnorforge.compiler.stages.unrolled import FORMS as UNROLLED_FORMS
 FORMS = ("engine", "joined", "streamed", "engine", "unrolled", "joined", "engine")
 
 
-def random_design(seed: int, small: bool = False, sparse: bool = False) -> Design:
+def random_design(seed: int, small: bool = False, sparse: bool = False, copies: int = 1) -> Design:
     """A `small` one has half the widths and at most three layers, and compiles sooner.
 
     A `sparse` one has zero weights and tables, and is unrolled in part or in whole.
@@ -36,7 +36,8 @@ def random_design(seed: int, small: bool = False, sparse: bool = False) -> Desig
 
     stages = _random_stages(draw, form, lower(network), 20 // (1 + small))
     reloadable = all(stage.can_reload for stage in stages) and draw.random() < 0.2
-    plan = Plan(draw.choice(["up5k", "ecp5-25"]), stages, draw.random() < 0.3, reloadable)
+    device, low_latency = draw.choice(["up5k", "ecp5-25"]), draw.random() < 0.3
+    plan = Plan(device, stages, low_latency, reloadable and copies == 1, copies=copies)
     return compile_network(network, plan)
 
 

@@ -103,6 +103,7 @@ def layout_of(design: Design) -> Layout:
         loads_weights=design.plan.loads_weights,
         warm_up_answers=design.outline.settling + SPARE_BATCHES * (batch + 1),
         timed_answers=batch * max(1, answers // batch),
+        takes_planes=design.outline.takes_planes,
     )
 
 

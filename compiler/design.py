@@ -10,10 +10,11 @@ from xnorforge.base.errors import InputError
 from xnorforge.compiler.encoder import ways_to_grade
 from xnorforge.compiler.estimate import Estimate, estimate
 from xnorforge.compiler.lowering import Lowered, lower, with_weights
-from xnorforge.compiler.outline import QUEUE, Outline, outline
+from xnorforge.compiler.outline import BUFFER, QUEUE, Outline, outline
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.stages.stage import Roms
+from xnorforge.hw.copies import Copies
 from xnorforge.hw.core import Core, Section, WholeSample
 from xnorforge.hw.families import FABRICS
 from xnorforge.hw.loader import ImageFormat, Loader
@@ -89,6 +90,13 @@ class Design:
         if family not in FABRICS:
             families = " and ".join(filter(None, FABRICS))
             raise InputError(f"there is no family {family!r}; the families are {families}")
+        cores = [self._one_core(family) for _ in range(self.plan.copies)]
+        if self.outline.copies is None:
+            return cores[0]
+        (style,) = (each.tiling.style for each in self.outline.memories if each.name == BUFFER)
+        return Copies(cores, self.outline.copies, FABRICS[family].ram_style(style))
+
+    def _one_core(self, family: str | None) -> Core:
         fabric, stages, runs = FABRICS[family], self.outline.stages, [*self.plan.split(self.layers)]
         loader = Loader(self._image_format) if self.plan.loads_weights else None
         memories, sections = self._memories(loader, portable=family is None), []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xnorforge.compiler.cells import Tally, gearbox_cells
 from xnorforge.compiler.memories import memory_cells, memory_registers
 from xnorforge.compiler.outline import Outline
+from xnorforge.hw.copies import HOPS
 from xnorforge.hw.link.format import GENERATOR_TAPS
 
 # The counters of a section's queue.
@@ -13,6 +14,8 @@ QUEUE_CELLS = 50
 # The loader's counters, and what the link spends on passing it weights.
 LOADER_CELLS = 80
 WEIGHTS_CRC_CELLS = 40
+# The counters for each of several copies, and what a bit of its answer takes in each hop back.
+COPY_CELLS, SKID_CELLS = 70, 2
 
 
 class Estimate(NamedTuple):
@@ -34,7 +37,8 @@ def spare_registers(outline: Outline) -> float:
     in_stages = sum(stage.registers(outline.family) for stage in outline.stages)
     if outline.family.register_cells or not in_stages:
         return 0
-    return in_stages + sum(memory_registers(m.memory, m.tiling) for m in outline.memories)
+    in_memories = sum(memory_registers(m.memory, m.tiling) for m in outline.memories)
+    return outline.plan.copies * (in_stages + in_memories)
 
 
 def corrected(counted: Tally, factors: Mapping[str, float]) -> float:
@@ -63,4 +67,10 @@ def tally(outline: Outline) -> Tally:
         counted[memory.heading] += memory_cells(memory, tiling)
     counted["memories"] += sum(gearbox_cells(joint, family) for joint in outline.joints)
     counted["control"] += LOADER_CELLS * outline.plan.loads_weights
-    return counted
+    if copies := outline.copies:
+        counted["memories"] += gearbox_cells(copies.gears, family)
+        hops = HOPS * outline.input_width * family.register_cells
+        counted["control"] += (
+            COPY_CELLS + hops + HOPS * SKID_CELLS * outline.stages[-1].output_width
+        )
+    return {heading: outline.plan.copies * cells for heading, cells in counted.items()}

@@ -18,6 +18,7 @@ from xnorforge.compiler.lowering import Lowered, Tables
 from xnorforge.compiler.memories import Memory, place_memories
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages.stage import StageOutline
+from xnorforge.hw.copies import CopiesShape
 from xnorforge.hw.core import joint_gears
 from xnorforge.hw.gearbox import Gears
 from xnorforge.hw.memory import Tiling
@@ -26,6 +27,8 @@ from xnorforge.hw.tile import BLOCK, SPRAM
 from xnorforge.model.feed import CODES, Feed
 
 QUEUE = "queue"
+#: The memory in which samples wait for one of several copies.
+BUFFER = "buffer"
 
 
 class PlacedMemory(NamedTuple):
@@ -41,7 +44,7 @@ class PlacedMemory(NamedTuple):
 class Outline:
     """`sections` holds the numbers of each one's stages, and `joints` lie between them.
 
-    The memories of an `encoder` go with the first stage.
+    The memories of an `encoder` go with the first stage. With `copies`, those four describe one.
     """
 
     plan: Plan
@@ -53,6 +56,7 @@ class Outline:
     cycles_per_inference: int
     latency_cycles: int
     encoder: EncoderOutline | None = None
+    copies: CopiesShape | None = None
 
     @property
     def family(self) -> Family:
@@ -68,23 +72,31 @@ class Outline:
 
     @property
     def input_width(self) -> int:
-        return self.parts[0].input_width
+        return self.copies.gears.source if self.copies else self.parts[0].input_width
+
+    @property
+    def takes_planes(self) -> bool:
+        """Whether it takes a whole plane in every clock, for as long as its answers leave."""
+        waits = self.encoder or self.copies or any(stage.takes_beats for stage in self.stages)
+        return not waits
 
     @property
     def batch(self) -> int:
         """At full rate, the timing of the answers repeats after this many."""
-        return lcm(*(stage.batch for stage in self.stages))
+        return self.plan.copies * lcm(*(stage.batch for stage in self.stages))
 
     @property
     def settling(self) -> int:
         """The answers that may come before that timing sets in."""
-        return self.batch * (2 * len(self.sections) - 1) + sum(s.settling for s in self.stages)
+        batches = 2 * (len(self.sections) + bool(self.copies)) - 1
+        return self.batch * batches + sum(stage.settling for stage in self.stages)
 
     @property
     def capacity(self) -> int:
         """The most samples that can be inside. Each joint holds one."""
         queues = (each.memory.depth for each in self.memories if each.name == QUEUE)
-        return sum(queues) + len(self.joints) + sum(part.unreserved for part in self.parts)
+        in_one = sum(queues) + len(self.joints) + sum(part.unreserved for part in self.parts)
+        return self.plan.copies * in_one + (self.copies.added_capacity if self.copies else 0)
 
     @property
     def brams(self) -> int:
@@ -95,7 +107,7 @@ class Outline:
         return self._tiles(SPRAM)
 
     def _tiles(self, style: str) -> int:
-        return sum(
+        return self.plan.copies * sum(
             m.tiling.tiles * m.memory.copies for m in self.memories if m.tiling.style == style
         )
 
@@ -116,6 +128,8 @@ def outline(layers: Sequence[Lowered], plan: Plan, graders: Sequence[Graders] = 
     if graders:
         encoder = EncoderOutline.before(stages[0], graders, 0 if plan.low_latency else pace)
         pace = max(pace, encoder.cycles)
+    copies = _copies(plan.copies, pace, stages[0], layers[0].inputs) if plan.copies > 1 else None
+    pace = copies.pace * copies.count if copies else pace
     stages = [
         alone if alone.cycles == pace else stage.outline(run, own, pace)
         for alone, (stage, run), own in zip(stages, runs, settings, strict=True)
@@ -128,18 +142,31 @@ def outline(layers: Sequence[Lowered], plan: Plan, graders: Sequence[Graders] = 
     )
 
     wanted = [(n, *item) for n, stage in enumerate(stages) for item in stage.memories.items()]
-    wanted += _queues(stages, sections, pace)
+    wanted += _queues(stages, sections, pace, bool(copies))
+    wanted += (
+        [(0, BUFFER, Memory(copies.gears.source, copies.buffer_depth, "queue"))] if copies else []
+    )
     wanted += [(0, *item) for item in encoder.memories.items()] if encoder else []
     blocks = setting.device.brams if plan.max_brams is None else plan.max_brams
     memories = [memory for *_, memory in wanted]
-    tilings = place_memories(setting.family, memories, min(blocks, setting.device.brams))
+    tilings = place_memories(
+        setting.family, memories, min(blocks, setting.device.brams) // plan.copies
+    )
     placed = tuple(PlacedMemory(*each, t) for each, t in zip(wanted, tilings, strict=True))
 
     latency = sum(_section_latency(stages[s.start : s.stop]) for s in sections)
     latency += sum(joint.shifts for joint in joints)
     latency += encoder.shape.added_latency if encoder else 0
-    timing = pace, latency
-    return Outline(plan, setting.device, tuple(stages), sections, joints, placed, *timing, encoder)
+    latency += copies.added_latency if copies else 0
+    parts = tuple(stages), sections, joints, placed
+    return Outline(plan, setting.device, *parts, pace // plan.copies, latency, encoder, copies)
+
+
+def _copies(count: int, cycles: int, first: StageOutline, inputs: int) -> CopiesShape:
+    """For cores that each need `cycles` clocks, and whose `first` stage takes so many `inputs`."""
+    pace = max(-(-cycles // count), first.planes + 1)
+    words = -(-inputs // first.input_width)
+    return CopiesShape.of(count, pace, first.planes, words, first.input_width)
 
 
 def _section_latency(stages: Sequence[StageOutline]) -> int:
@@ -149,11 +176,12 @@ def _section_latency(stages: Sequence[StageOutline]) -> int:
 
 
 def _queues(
-    stages: Sequence[StageOutline], sections: Sequence[range], pace: int
+    stages: Sequence[StageOutline], sections: Sequence[range], pace: int, is_copied: bool
 ) -> Iterator[tuple[int, str, Memory]]:
     """Each is deep enough that, at full rate, its section never waits for room."""
-    # Between sections, bursts of every size may meet.
-    bursts = 2 * sum(stages[section.start].batch for section in sections) * (len(sections) > 1)
+    # Between sections or copies, bursts of every size may meet.
+    bursts = 2 * sum(stages[section.start].batch for section in sections)
+    bursts *= len(sections) > 1 or is_copied
     for section in sections:
         own = stages[section.start : section.stop]
         later = _section_latency(own) - own[0].latency + CREDIT_LATENCY

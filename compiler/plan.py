@@ -20,7 +20,8 @@ class Plan:
     With `low_latency` they favour a lone sample, where otherwise they favour the rate. The weights
     of a `reloadable` plan come from a host, and may be any of the same shape. Memories that could
     be logic take block RAM only up to `max_brams`, or else up to all that the chip has. With
-    `raw_inputs`, the encoder is on the chip.
+    `raw_inputs`, the encoder is on the chip. Several `copies` of all the stages share the chip, and
+    take the samples in turn.
     """
 
     device: str
@@ -29,6 +30,7 @@ class Plan:
     reloadable: bool = False
     max_brams: int | None = None
     raw_inputs: RawOptions | None = None
+    copies: int = 1
 
     def __post_init__(self) -> None:
         device_named(self.device)
@@ -37,6 +39,14 @@ class Plan:
             raise InputError(f"a plan needs a tuple of stages, not {stages!r}")
         for stage in self.stages if self.reloadable else ():
             stage.require(stage.can_reload, "its weights are built in, so it is not reloadable")
+        if type(self.copies) is not int or self.copies < 1:
+            raise InputError(
+                f"a plan needs a whole number of copies from 1 up, not {self.copies!r}"
+            )
+        if self.copies > 1 and (
+            self.loads_weights or self.raw_inputs or self.stages[0].reads_images
+        ):
+            raise InputError("copies cannot load their weights, or take raw inputs or pixels")
 
     @property
     def setting(self) -> Setting:
@@ -59,7 +69,8 @@ class Plan:
             layers = layers[stage.layers :]
 
     def __str__(self) -> str:
-        return ", then ".join(["encoder"] * bool(self.raw_inputs) + [*map(str, self.stages)])
+        chain = ", then ".join(["encoder"] * bool(self.raw_inputs) + [*map(str, self.stages)])
+        return f"{self.copies} copies of: " * (self.copies > 1) + chain
 
     def to_dict(self) -> dict[str, Any]:
         stages = [{"kind": stage.kind, **stage.to_dict()} for stage in self.stages]

@@ -101,7 +101,7 @@ def axi_shape(design: Outline, own: Ports, width: int | None) -> AxiShape:
     first = design.stages[0]
     filling = first.batch * (shape.input_clocks + 1) + first.refusals
     is_tight = filling > first.batch * design.cycles_per_inference
-    if first.refusals and is_tight and shape.input_clocks > own.beats:
+    if first.refusals and not design.copies and is_tight and shape.input_clocks > own.beats:
         shape = replace(shape, words_before=own.beats + first.refusals + FIFO_LATENCY)
     if shape.answer_beats > 1 and design.batch > 1:
         shape = replace(shape, answers_after=design.batch + FIFO_LATENCY)

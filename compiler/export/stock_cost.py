@@ -23,7 +23,7 @@ def stock_estimate(outline: Outline, wrapper: AxiShape) -> Estimate:
 def tally(outline: Outline, wrapper: AxiShape) -> Tally:
     """By a count of what the gateware asks for."""
     family = outline.family
-    counts = [part.stock_counts(family) for part in outline.parts]
+    counts = [part.stock_counts(family) for part in outline.parts] * outline.plan.copies
     return estimate.tally(outline) | {
         "chain ends": sum(
             each.chains * family.chain_end_cells + each.shared_carries * family.shared_carry_cells

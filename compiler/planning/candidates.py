@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from xnorforge.compiler.lowering import Lowered, Tables
-from xnorforge.compiler.stages import KINDS, Stage, Unrolled
+from xnorforge.compiler.lowering import Lowered, Tables, with_weights
+from xnorforge.compiler.stages import KINDS, Engine, Stage, Unrolled
 from xnorforge.compiler.stages.stage import Candidate, Setting, Size
 
 # Behind several layers, more unrolled ones than this are not tried: each try is a whole search.
@@ -18,6 +18,7 @@ class Lineup(NamedTuple):
     main: Candidate
     before: tuple[Candidate, ...] = ()
     after: tuple[Candidate, ...] = ()
+    copies: int = 1
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -28,7 +29,7 @@ class Lineup(NamedTuple):
         cycles, latency, luts, brams = self.main.bound
         for other in (*self.before, *self.after):
             latency, luts = latency + other.bound.latency, luts + other.bound.luts
-        return Size(cycles, latency, luts, brams)
+        return Size(cycles / self.copies, latency, luts * self.copies, brams * self.copies)
 
     def refined(self) -> list["Lineup"]:
         """Empty unless it is rough."""
@@ -52,6 +53,16 @@ def lineups(
         for kind in kinds:
             if kind.suits(run) and (is_whole or (kind is not Unrolled and left > 0)):
                 yield from (Lineup(main, before, after) for main in kind.candidates(run, own))
+
+
+def copied_lineups(
+    layers: Sequence[Lowered], setting: Setting, most_cells: float, most_brams: int, copies: int
+) -> Iterator[Lineup]:
+    """Copies of an engine, each in its share of the chip. No other kind has buses to shorten."""
+    if Engine.suits(layers) and not (setting.reloadable or setting.raw_beats):
+        share = replace(setting.device, luts=int(most_cells / copies), brams=most_brams // copies)
+        for main in Engine.candidates(with_weights(layers), setting._replace(device=share)):
+            yield Lineup(main, copies=copies)
 
 
 def _main_runs(layers: Sequence[Lowered]) -> list[tuple[int, int]]:

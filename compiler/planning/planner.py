@@ -1,6 +1,6 @@
 """Choosing the plan: weigh candidates from the most promising, until none can beat the best."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from heapq import heappop, heappush, nsmallest
@@ -17,7 +17,7 @@ from xnorforge.compiler.families.family import Flow
 from xnorforge.compiler.lowering import lower, with_weights
 from xnorforge.compiler.outline import Outline, outline
 from xnorforge.compiler.plan import Plan
-from xnorforge.compiler.planning.candidates import Lineup, lineups
+from xnorforge.compiler.planning.candidates import Lineup, copied_lineups, lineups
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
 from xnorforge.compiler.stages import Unrolled
@@ -31,6 +31,9 @@ ESTIMATE_ERROR = 0.1
 # Buses that cross a chip of more cells than this get long, so their stage gets less of the chip:
 # a share that falls with this power of its size.
 LARGE_CHIP, REACH_POWER = 24_288, 0.22
+# Copies of an engine are tried as long as each has this share of such a chip. No bus runs between
+# them, so they may be packed a little closer than one engine is.
+LEAST_COPY, COPY_PACKING = 0.8, 1.04
 # The share of a chip's registers that can be placed and routed.
 MOST_REGISTERS = 0.9
 # A chip is this much longer one way than the other.
@@ -88,8 +91,6 @@ class _Search:
         if raw:
             self.setting = self.setting._replace(raw_beats=raw.beats, grain=raw.codes_per_feature)
         self.family = self.setting.family
-        self.reach = min(1, LARGE_CHIP / device.luts) ** REACH_POWER if target.device else 1
-        self.easy_wires = EASY_WIRES * self.reach * device.luts**0.5
         self.cells = device.luts * fill
         self.most_cells = (target.max_cells or inf) * (1 - ESTIMATE_ERROR) * fill
         brams = device.brams if target.max_brams is None else min(device.brams, target.max_brams)
@@ -99,38 +100,52 @@ class _Search:
         beats_in = raw.beats if raw else replace(self.ports, input_width=width).beats
         self.fewest_cycles = max(beats_in, -(-self.ports.output_width // width))
 
-    def room(self, stages: Sequence[Stage], flow: Flow) -> float:
+    def reach(self, copies: int) -> float:
+        """Below 1, each copy's part of the chip is so large that its buses get long."""
+        is_large = self.target.device and self.device.luts > LARGE_CHIP * copies
+        return (LARGE_CHIP * copies / self.device.luts) ** REACH_POWER if is_large else 1
+
+    def room(self, layout: Lineup | Plan, flow: Flow) -> float:
         """The cells that can be routed."""
-        reach = self.reach if any(any(stage.buses) for stage in stages) else 1
-        return float(self.cells * flow.routable * reach)
+        reach = self.reach(layout.copies) if any(any(s.buses) for s in layout.stages) else 1
+        return float(self.cells * flow.routable * reach * COPY_PACKING ** (layout.copies > 1))
 
     @cached_property
     def lineups(self) -> list[Lineup]:
-        most_cells = min(self.room((), self.family.own_flow), self.most_cells)
+        routable = self.cells * self.family.own_flow.routable
         link = self.family.link_cells + self.target.link.cells if self.target.device else 0
-        return list(lineups(self.layers, self.setting, most_cells - link, self.most_brams))
+        cells = min(routable, self.most_cells) - link
+        found = list(lineups(self.layers, self.setting, cells, self.most_brams))
+        if self.target.device and self.goal != "latency":
+            cells = min(routable * COPY_PACKING, self.most_cells) - link
+            for copies in range(2, int(self.device.luts / (LEAST_COPY * LARGE_CHIP)) + 1):
+                found += copied_lineups(self.layers, self.setting, cells, self.most_brams, copies)
+        return found
 
     def outline(self, lineup: Lineup) -> Outline:
         max_brams = self.most_brams if self.target.link.brams else self.target.max_brams
         choices = self.setting.low_latency, self.setting.reloadable, max_brams
-        plan = Plan(self.device.name, lineup.stages, *choices, self.target.raw_options)
+        plan = Plan(
+            self.device.name, lineup.stages, *choices, self.target.raw_options, lineup.copies
+        )
         return outline(self.layers, plan, self.graders)
 
-    def badness(self, size: Size, stages: Sequence[Stage]) -> float:
+    def badness(self, size: Size, lineup: Lineup) -> float:
         blocks = size.brams * (CELLS_PER_BLOCK if self.target.device is None else 1)
         measures = {
             "cycles": max(size.cycles, self.fewest_cycles),
             "latency": max(size.latency, self.setting.raw_beats),
             "cells": size.luts,
             "area": size.luts + blocks,
-            "crowding": max(map(self.crowding, stages)),
+            "crowding": max(self.crowding(stage, lineup.copies) for stage in lineup.stages),
         }
         return float(prod(measures[name] ** power for name, power in POWERS[self.goal].items()))
 
-    def crowding(self, stage: Stage) -> float:
+    def crowding(self, stage: Stage, copies: int) -> float:
         """Above 1, the wires of its buses cost clock."""
         fewer, more = sorted(stage.buses)
-        return max(1, float(max(fewer, more / ASPECT) / self.easy_wires))
+        easy = EASY_WIRES * self.reach(copies) * (self.device.luts / copies) ** 0.5
+        return max(1, float(max(fewer, more / ASPECT) / easy))
 
     def measure(self, design: Outline) -> tuple[Size, float]:
         """Its size, and the share that it takes of the cells that it may have.
@@ -138,12 +153,12 @@ class _Search:
         On a board every design has room for the link, so that `generate` and `build` choose alike
         wherever the user's tools allow.
         """
-        target, stages, family = self.target, design.plan.stages, self.family
+        target, plan, family = self.target, design.plan, self.family
         cells = core_cells(design) + (
             link_cells(design) + target.link.cells if target.device else 0
         )
         size = Size(design.cycles_per_inference, design.latency_cycles, cells, design.brams)
-        room = self.room(stages, family.own_flow)
+        room = self.room(plan, family.own_flow)
         registers = spare_registers(design) / (self.cells * MOST_REGISTERS)
         if not target.stock:
             return size, max(registers, cells / min(room, self.most_cells))
@@ -151,7 +166,7 @@ class _Search:
         wrapper = axi_shape(design, ports, target.width)
         stock = stock_estimate(design, wrapper)
         share = (stock.luts + target.link.cells) / min(
-            self.room(stages, family.stock_flow), self.most_cells
+            self.room(plan, family.stock_flow), self.most_cells
         )
         wrapped = Size(
             max(size.cycles, wrapper.clocks),
@@ -162,9 +177,7 @@ class _Search:
         return wrapped, max(share, registers, cells / room)
 
     def least_share(self, lineup: Lineup) -> float:
-        return lineup.bound.luts / min(
-            self.room(lineup.stages, self.family.own_flow), self.most_cells
-        )
+        return lineup.bound.luts / min(self.room(lineup, self.family.own_flow), self.most_cells)
 
     def fits(self, size: Size, share: float) -> bool:
         quick = max(size.cycles, self.fewest_cycles) <= (self.target.cycles or inf)
@@ -187,7 +200,7 @@ class _Search:
         def consider(newcomers: Iterable[Lineup]) -> None:
             for new in newcomers:
                 if self.fits(bound := new.bound, self.least_share(new)):
-                    heappush(hopeful, (self.badness(bound, new.stages), next(arrivals), new))
+                    heappush(hopeful, (self.badness(bound, new), next(arrivals), new))
 
         consider(candidates)
         best, least = None, inf
@@ -199,7 +212,7 @@ class _Search:
             design = self.outline(lineup)
             size, share = self.measure(design)
             fits = self.fits(size, share) and design.sprams <= self.device.sprams
-            if fits and (badness := self.badness(size, lineup.stages)) < least:
+            if fits and (badness := self.badness(size, lineup)) < least:
                 best, least = design, badness
         return best
 

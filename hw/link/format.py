@@ -59,6 +59,7 @@ class Layout:
     """A core, as far as the link is concerned.
 
     The self-test lets `warm_up_answers` go by, then counts the clocks of `timed_answers` more.
+    A core that `takes_planes` takes a whole one in any clock, until its queue of answers is full.
     """
 
     identity: bytes
@@ -68,6 +69,7 @@ class Layout:
     loads_weights: bool
     warm_up_answers: int
     timed_answers: int
+    takes_planes: bool = False
 
     @property
     def beats_per_plane(self) -> int:

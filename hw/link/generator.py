@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,7 +10,12 @@ from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.link.beats import surplus_bits
 from xnorforge.hw.link.format import GENERATOR_TAPS, Layout
 from xnorforge.hw.link.symbols import Symbols
-from xnorforge.hw.pipeline import delay
+from xnorforge.hw.pipeline import delay, delay_flag, named, replica, spread
+
+#: From this many bits, a plane comes slowly enough for a `WideGenerator`, and gains by one.
+WIDE = 256
+# The bits that share a register for each control, and the clocks that a control takes to get there.
+SEGMENT, SPREADING = 32, 3
 
 
 def feed_signature(symbols: Symbols) -> wiring.Signature:
@@ -29,6 +34,11 @@ def feed_signature(symbols: Symbols) -> wiring.Signature:
 def hold_or_shift(held: Any, shifted: Any, ready: Any, generating: Any) -> Any:
     holds = generating & ~ready
     return (held & holds) | (shifted & ~holds)
+
+
+def _stepped(bits: Value) -> Value:
+    near, far = (bits[tap - 1] for tap in GENERATOR_TAPS)
+    return Cat(near ^ far, bits)
 
 
 class Generator(wiring.Component):
@@ -50,9 +60,8 @@ class Generator(wiring.Component):
         size = max(layout.generator_bits, layout.input_width + surpluses[-1])
         bits = Signal(size, reset_less=True)
         generating = delay(m, self.testing, name="generating")
-        near, far = (bits[tap - 1] for tap in GENERATOR_TAPS)
         fed = Cat(symbols.settled(m, feed.symbol)[::-1], bits)
-        shifted = Mux(generating, Cat(near ^ far, bits), fed)[:size]
+        shifted = Mux(generating, _stepped(bits), fed)[:size]
         # `ready` comes late, so it gets one LUT. Synthesis would make it into a clock enable.
         controls = (control.replicate(size) for control in (o.ready, generating))
         following = self.fabric.bitwise(m, hold_or_shift, bits, shifted, *controls)
@@ -68,3 +77,39 @@ class Generator(wiring.Component):
         # Bytes that waited for a test to end would keep out the command that ends it.
         m.d.comb += feed.room.eq(~o.valid if symbols.are_bits else ~o.valid | o.ready | generating)
         return m
+
+
+class WideGenerator(Generator):
+    """For a core that `takes_planes`, whose inputs lie all over the chip.
+
+    No signal can reach them all in one clock, so nothing here waits for `ready`. The line does:
+    a core that is ready for a plane's last symbol has had no plane for so long that it stays ready.
+    """
+
+    def elaborate(self, platform: object) -> Module:
+        m, feed, o = Module(), self.feed, self.o
+        bits, testing = Signal(len(o.payload), reset_less=True), delay_flag(m, self.testing)
+        segments = [slice(start, start + SEGMENT) for start in range(0, len(bits), SEGMENT)]
+
+        def everywhere(control: Value) -> list[Value]:
+            return [replica(m, near) for near in spread(m, control, len(segments), SPREADING - 1)]
+
+        stepped = named(m, _stepped(bits), "stepped")
+        fed = named(m, Cat(delay(m, feed.symbol, SPREADING)[::-1], bits), "fed")
+        generating = delay_flag(m, testing, SPREADING)
+        # One bit from the line moves the others just as a step of the test does.
+        choices = [generating] * len(segments) if self.symbols.are_bits else everywhere(testing)
+        enables = everywhere(feed.strobe | testing)
+        for segment, enable, choice in zip(segments, enables, choices, strict=True):
+            with m.If(enable):
+                m.d.sync += bits[segment].eq(Mux(choice, stepped[segment], fed[segment]))
+        m.d.sync += o.valid.eq(
+            delay_flag(m, feed.ends_beat, SPREADING) | delay_flag(m, testing, SPREADING - 1)
+        )
+        m.d.comb += o.payload.eq(bits), feed.room.eq(delay_flag(m, o.ready) | testing)
+        return m
+
+
+def generator_for(layout: Layout, symbols: Symbols, fabric: Fabric) -> Generator:
+    is_wide = layout.takes_planes and layout.input_width >= WIDE
+    return (WideGenerator if is_wide else Generator)(layout, symbols, fabric)

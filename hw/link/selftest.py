@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from xnorforge.hw.fabric import Fabric
 from xnorforge.hw.link.format import Layout
-from xnorforge.hw.link.generator import Generator, feed_signature
+from xnorforge.hw.link.generator import feed_signature, generator_for
 from xnorforge.hw.link.meter import Meter
 from xnorforge.hw.link.symbols import Symbols
 from xnorforge.hw.pipeline import delay
@@ -44,7 +44,7 @@ class SelfTest(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.generator = generator = Generator(self.layout, self.symbols, self.fabric)
+        m.submodules.generator = generator = generator_for(self.layout, self.symbols, self.fabric)
         m.submodules.core = core = self.core
         m.submodules.meter = meter = Meter(self.layout, self.symbols)
         port = self.port

@@ -37,11 +37,12 @@ def pipeline(design: Design) -> list[Unit]:
     for stage, outline, run in zip(
         plan.stages, design.outline.stages, plan.split(layers), strict=True
     ):
-        work = dict(zip(run, outline.work, strict=True))
+        work = {name: n / plan.copies for name, n in zip(run, outline.work, strict=True)}
+        detail = stage.kind if stage.reads_images else str(stage)
+        detail += f", {plan.copies} copies" * (plan.copies > 1)
         if sum(outline.work) <= outline.cycles and len(run) > 1 and not stage.reads_images:
-            units.append(Unit(stage.kind.capitalize(), str(stage), work))
+            units.append(Unit(stage.kind.capitalize(), detail, work))
         else:  # its layers do not take turns
-            detail = stage.kind if stage.reads_images else str(stage)
             units += [Unit(name.capitalize(), detail, {name: n}) for name, n in work.items()]
     return [*units, Unit("Output", f"1 x {ports.output_width} bits", {"beats": 1})]
 

@@ -4,6 +4,7 @@ Then inputs and weights run in straight lines, and cross the chip evenly. Descen
 start does not find that, and on a large, full chip its wires are too crowded to route.
 """
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from xnorforge.boards.flow.placement.cells import Cell
 from xnorforge.boards.flow.placement.floor import SLOTS, Floor, Kind
 from xnorforge.boards.flow.placement.rough import EASY_DENSITY, Points
 from xnorforge.hw.array import UNIT_NAME
+from xnorforge.hw.copies import COPY_NAME
 
 # A scanner has an array in each of its stations.
 STAGE_NAME = re.compile(r"\bstage(\d+)\b(?:\.station(\d+)\b)?")
@@ -23,6 +25,7 @@ def grids(floor: Floor, cells: Sequence[Cell], random: np.random.Generator) -> l
     """Places for the cells of the arrays' units, and NaN for all others, each way round.
 
     The arrays lie side by side in the order of their stages, each as wide as its share of cells.
+    Copies of a core each have a part of the chip, which is as square as it can be.
     """
     units = np.array([_unit_of(cell.name) for cell in cells], float).T
     stages, indices = units[0], units[1:]
@@ -43,8 +46,18 @@ def grids(floor: Floor, cells: Sequence[Cell], random: np.random.Generator) -> l
     fill = np.bincount([cell.tier for cell in cells]).max() / (SLOTS * tiles.shape[1])
     scale = min(1, fill / EASY_DENSITY) ** 0.5
     in_array = (indices + random.random(indices.shape)) / counts
-    shares = (np.stack([left + width * x, y]) for x, y in (in_array, in_array[::-1]))
+    corners, parts = _parts_of_copies(cells)
+    in_parts = (np.stack([left + width * x, y]) for x, y in (in_array, in_array[::-1]))
+    shares = ((corners + each) / parts for each in in_parts)
     return [low + (high - low) * (0.5 + scale * (share - 0.5)) for share in shares]
+
+
+def _parts_of_copies(cells: Sequence[Cell]) -> tuple[Points, Points]:
+    """The column and row of each cell's copy, and the numbers of columns and rows."""
+    copies = np.array([int(found[1]) if (found := COPY_NAME.search(c.name)) else 0 for c in cells])
+    count = int(copies.max()) + 1
+    rows = max(n for n in range(1, math.isqrt(count) + 1) if count % n == 0)
+    return np.array(np.divmod(copies, rows), float), np.array([[count / rows], [rows]])
 
 
 def _unit_of(name: str) -> tuple[float, float, float]:
