@@ -19,7 +19,7 @@ from xnorforge.sim.bulk import run_samples
 from xnorforge.sim.simulator import Simulator
 from xnorforge.sim.verify import BATCHES_TO_TIME, check_timing, compare
 
-DESIGNS, SCANNERS, SPARSE = 200, 100, 100
+DESIGNS, SCANNERS, SPARSE, COPIED = 200, 100, 100, 40
 # One design in this many has a twin with raw inputs.
 RAW_EVERY = 4
 CORES_IN_A_BANK = 10
@@ -42,9 +42,13 @@ def soak_rows() -> Iterator[dict[str, Any]]:
         AxiCore(random_design(seed, small=seed % 3 > 0, sparse=True), width=draw.choice(WIDTHS))
         for seed in range(SPARSE)
     ]
+    cores += [
+        AxiCore(random_design(seed, small=True, copies=2 + seed % 3), width=draw.choice(WIDTHS))
+        for seed in range(COPIED)
+    ]
     forms = [FORMS[seed % len(FORMS)] for seed in range(DESIGNS)]
-    forms += ["scanner"] * SCANNERS + ["sparse"] * SPARSE
-    chosen = draw.sample(range(len(cores)), len(cores) // RAW_EVERY)
+    forms += ["scanner"] * SCANNERS + ["sparse"] * SPARSE + ["copies"] * COPIED
+    chosen = draw.sample(range(len(cores) - COPIED), (len(cores) - COPIED) // RAW_EVERY)
     twins = [with_raw_inputs(cores[seed].design, seed) for seed in chosen]
     cores += [AxiCore(twin, width=draw.choice(raw_widths(twin))) for twin in twins]
     forms += ["raw inputs"] * len(twins)

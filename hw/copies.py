@@ -1,6 +1,7 @@
 """Several equal cores that take the samples in turn. Each keeps its wires to its part of a chip."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +18,8 @@ from xnorforge.hw.queue import CREDIT_LATENCY, QUEUE_LATENCY, AnswerQueue
 COPY_NAME = re.compile(r"\bcopy(\d+)\b")
 # Registers on each way between the ports and a copy, which may lie across the chip.
 HOPS = 2
-# The samples that may be on their way to one copy.
-WAITING = 2
+# Clocks from a sample's last beat until its place is free again, if its core takes it at once.
+ROUND_TRIP = 2 * HOPS + QUEUE_LATENCY + 5
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,18 @@ class CopiesShape:
         return self.planes * self.gears.arrivals[-1]
 
     @property
+    def beat_clocks(self) -> tuple[int, ...]:
+        """The clocks that a core spends on each beat of a plane."""
+        return tuple(Counter(self.gears.arrivals).values())
+
+    @property
+    def waiting(self) -> int:
+        """The samples that may be on their way to one core, which may keep each for a turn."""
+        return 1 + -(-(self.beats + ROUND_TRIP) // (self.count * self.pace))
+
+    @property
     def buffer_depth(self) -> int:
-        return 1 << (max(WAITING * self.beats, CREDIT_LATENCY) - 1).bit_length()
+        return 1 << (max(self.waiting * self.beats, CREDIT_LATENCY) - 1).bit_length()
 
     @property
     def added_latency(self) -> int:
@@ -56,7 +67,7 @@ class CopiesShape:
     @property
     def added_capacity(self) -> int:
         """The most samples and answers that it holds outside the cores. A hop back holds two."""
-        return self.count * (WAITING + 1 + 2 * HOPS) + 2
+        return self.count * (self.waiting + 1 + 2 * HOPS) + 2
 
 
 class Copies(wiring.Component):
@@ -102,15 +113,18 @@ class Copies(wiring.Component):
 
         has_room = []
         for sent, returned in zip(turn & ends.replicate(shape.count), freed, strict=True):
-            places = Signal(WAITING, init=-1)  # a thermometer code
+            places = Signal(shape.waiting, init=-1)  # a thermometer code
             with m.If(sent != returned):
                 m.d.sync += places.eq(Mux(sent, places >> 1, Cat(1, places)))
             has_room.append(places[0])
 
-        rest = shape.pace - shape.beats
-        resting = Signal(range(rest))
-        m.d.sync += resting.eq(Mux(ends, rest - 1, resting - (resting != 0)))
-        m.d.sync += self.i.ready.eq(~ends & (resting == 0) & (turn & Cat(has_room)).any())
+        # The next sample may start when the clocks `left` since this one did are gone.
+        under_way, left = Signal(), Signal(range(shape.pace - 1))
+        with m.If(accepted):
+            m.d.sync += under_way.eq(~last)
+        m.d.sync += left.eq(Mux(accepted & ~under_way, shape.pace - 2, left - (left != 0)))
+        may_start = (left == 0) & (turn & Cat(has_room)).any()
+        m.d.sync += self.i.ready.eq(~ends & (accepted | under_way | may_start))
         pushes = Signal(shape.count)
         m.d.sync += pushes.eq(Mux(accepted, turn, 0))
         return pushes
@@ -125,8 +139,8 @@ class Copies(wiring.Component):
         m.d.comb += buffer.i.payload.eq(beat), buffer.i.valid.eq(delay_flag(m, push, HOPS))
         wiring.connect(m, buffer.o, gearbox.i)
         wiring.connect(m, gearbox.o, core.i)
-        left = delay_flag(m, buffer.o.valid & buffer.o.ready)
-        return left & wrapping_counter(m, shape.beats, left, "left")[1]
+        passed = delay_flag(m, buffer.o.valid & buffer.o.ready)
+        return passed & wrapping_counter(m, shape.beats, passed, "passed")[1]
 
 
 def _in_turn(m: Module, sources: Sequence[Any]) -> Any:

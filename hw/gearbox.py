@@ -36,9 +36,14 @@ class Gears:
         return [-(-min(end, self.bits) // self.source) for end in ends]
 
     @cached_property
+    def gaps(self) -> list[int]:
+        """The clocks that each word out takes, at full rate."""
+        return [max(1, now - before) for before, now in pairwise([0, *self.arrivals])]
+
+    @cached_property
     def clocks(self) -> int:
-        """From one record to the next, at full rate."""
-        return sum(max(1, now - before) for before, now in pairwise([0, *self.arrivals]))
+        """From one record to the next."""
+        return sum(self.gaps)
 
     @cached_property
     def backlogs(self) -> list[int]:

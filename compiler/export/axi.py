@@ -96,6 +96,7 @@ def axi_shape(design: Outline, own: Ports, width: int | None) -> AxiShape:
         planes=own.planes,
         gears_out=Gears(own.output_width, own.output_width, sink),
         in_core=design.capacity,
+        word_clocks=design.copies.beat_clocks if design.copies else (),
     )
     # An engine takes samples and gives answers in bursts, which FIFOs smooth for slow streams.
     first = design.stages[0]

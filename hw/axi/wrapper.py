@@ -1,6 +1,8 @@
 """A core with AXI4-Stream ports: a packet in for each sample, and a packet out for its answer."""
 
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import sub
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Module, ResetSignal, Signal
@@ -20,7 +22,8 @@ class AxiShape:
     """A sample is `planes` records through `gears_in`, and an answer is one through `gears_out`.
 
     The core holds up to `in_core` samples. Before and after it are FIFOs of `words_before` and
-    `answers_after` places, unless those are 0.
+    `answers_after` places, unless those are 0. It spends a clock on each word of a plane, or else
+    their `word_clocks`.
     """
 
     gears_in: Gears
@@ -29,6 +32,7 @@ class AxiShape:
     in_core: int
     words_before: int = 0
     answers_after: int = 0
+    word_clocks: tuple[int, ...] = ()
 
     @property
     def beats(self) -> int:
@@ -64,7 +68,10 @@ class AxiShape:
     @property
     def added_latency(self) -> int:
         """Up to the answer's last beat."""
-        slower_beats = self.input_clocks - self.planes * len(self.gears_in.arrivals)
+        gaps = self.gears_in.gaps * self.planes
+        spent = self.word_clocks * self.planes or (1,) * len(gaps)
+        # The most by which a word comes later than the core could take it.
+        slower_beats = max(accumulate(map(sub, gaps, (1, *spent))))
         fifos = FIFO_LATENCY * (bool(self.words_before) + bool(self.answers_after))
         return slower_beats + self.gears_in.shifts + fifos + self.gears_out.latency
 

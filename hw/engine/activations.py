@@ -9,7 +9,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from xnorforge.hw.engine.draining import Draining
 from xnorforge.hw.engine.shape import Datapath
-from xnorforge.hw.pipeline import replica, serialise, stretch
+from xnorforge.hw.pipeline import replica, serialise
 
 
 def in_parts(
@@ -35,11 +35,12 @@ class Signs:
 
     def __init__(self, m: Module, datapath: Datapath, ends: Value, draining: Draining) -> None:
         self.datapath, self.ends = datapath, ends
-        parts = datapath.hidden.parts
+        time = datapath.store_time - 1
         just_reset = Signal(init=1)
         m.d.sync += just_reset.eq(0)
-        self.shifts = (stretch(m, ends, parts) if parts > 1 else ends) | just_reset
-        self.clears = draining.stores[datapath.store_time - 1] | just_reset
+        # Parts beyond a layer's last neuron stay out. An idle lane may make anything of them.
+        self.shifts = (draining.closes[time] if datapath.hidden.parts > 1 else ends) | just_reset
+        self.clears = draining.stores[time] | just_reset
 
     def gather(self, m: Module, totals: Sequence[Value]) -> Value:
         """One lane's word, at the time of its store."""

@@ -1,6 +1,7 @@
 """Small cores as Amaranth components, in Amaranth's simulator. These need no compiler."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from xnorforge.compiler.design import compile_network
 from xnorforge.compiler.plan import Plan
 from xnorforge.compiler.stages import Engine, Fold, Scanner, Streamed, Unrolled
 from xnorforge.model.golden import evaluate
-from xnorforge.model.network import SIGNS, Levels
+from xnorforge.model.network import SIGNS, Layer, Levels
 from xnorforge.model.windows import Axis, Image, Pool, Window
 
 RELU = Levels(0, 1, 6)
@@ -33,6 +34,23 @@ CASES = {
     "drained": (
         random_network((7, 8, 13, 7)),
         Plan("up5k", (Engine(layers=3, simd=4, pe=5, head_pe=4, drain=3, head_drain=4),)),
+        None,
+    ),
+    # A lane that has had no sample yet works on padding that is not zero, and has a part to spare.
+    "idle lane": (
+        replace(
+            random_network((1, 1, 5), "bits"),
+            layers=(
+                Layer(np.array([[1]]), np.array([[-1]])),
+                Layer(np.array([[1], [5], [3], [1], [1]]), np.array([[0], [-4], [0], [0], [1]])),
+            ),
+        ),
+        Plan("up5k", (Engine(layers=2, simd=10, pe=4, lanes=2, head_pe=4, drain=2),)),
+        None,
+    ),
+    "copies": (
+        random_network((29, 6, 4), bits=2),
+        Plan("ecp5-85", (Engine(layers=2, simd=4, pe=6, lanes=2, drain=2, head_pe=4),), copies=3),
         None,
     ),
     "planes": (

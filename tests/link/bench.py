@@ -8,7 +8,7 @@ import numpy as np
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
-from bench.designs import TERNARY, random_codes, random_network
+from bench.designs import TERNARY, random_codes, random_network, random_table
 from xnorforge.boards.deployment import Deployment, layout_of
 from xnorforge.boards.host.accelerator import Accelerator
 from xnorforge.boards.host.line import Line
@@ -42,7 +42,13 @@ CASES = {
         random_network((7, 8, 5), "values", bits=3, signed=True),
         Plan("up5k", (Streamed(simd=2), Unrolled())),
     ),
-    "wide": (random_network((70, 40), "bits"), Plan("up5k", (Unrolled(),))),
+    "wide": (
+        replace(
+            random_network((261, 40), "bits"),
+            layers=(random_table(np.random.default_rng(0), 261, 40, 6),),
+        ),
+        Plan("up5k", (Unrolled(),)),
+    ),
     # Two engines with levels between them, which one image fills.
     "joined": (
         random_network((13, 7, 6, 4), weight_bits=2, levels=TERNARY),

@@ -1,4 +1,4 @@
-"""Tables and pruned layers, in Verilog."""
+"""Tables, pruned layers and copies, in Verilog."""
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from xnorforge import AxiCore, compile_model, encode, load_model
 from xnorforge.sim.bulk import run_samples
 
 
-def test_random_sparse_designs_are_exact_in_answers_and_timing():
-    cores = [AxiCore(random_design(seed, small=seed > 3, sparse=True)) for seed in range(12)]
+def test_random_sparse_designs_and_copies_are_exact_in_answers_and_timing():
+    cores = [AxiCore(random_design(seed, small=seed > 1, sparse=True)) for seed in range(8)]
+    cores += [AxiCore(random_design(seed, True, copies=2), width=8) for seed in (0, 33)]
     for seed, (simulator, image) in enumerate(compile_bank(cores)):
         found = soak(simulator, image, 500, seed)
         assert found["mismatches"] == found["timing faults"] == 0, seed
