@@ -85,6 +85,8 @@ class Settings:
         sparse_only = {"--board": self.board is not None, "--max-cells": self.max_cells is not None}
         for option, is_given in (dense_only if self.sparse else sparse_only).items():
             if is_given and self.sparse:
-                raise InputError(f"{option} is for dense networks; leave out it or --sparse")
+                raise InputError(
+                    f"{option} is for dense networks; leave it out, or leave out --sparse"
+                )
             if is_given:
                 raise InputError(f"{option} sizes a sparse network; give --sparse too")

@@ -33,12 +33,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--task", choices=TASKS, help="default: told from the labels")
     add("--encoding", choices=ENCODINGS, help="of the features (default: told from the data)")
     add("--bits", type=int, metavar="N", help="cuts or integer bits for each feature")
-    add("--epochs", type=int, metavar="N", help="default: 200, within limits on the steps")
+    add(
+        "--epochs",
+        type=int,
+        metavar="N",
+        help="default: 200, or 50 if sparse, within limits on the steps",
+    )
     add(
         "--learning-rate",
         type=float,
         metavar="R",
-        help="at the start (default: 0.02, or 0.05 if sparse)",
+        help="at the start (default: 0.02, or 0.1 if sparse)",
     )
     add("--shift", type=int, metavar="PIXELS", help="move images at random (default: 1)")
     add("--validation", type=float, metavar="SHARE", help="held out (default: %(default)s)")

@@ -29,8 +29,8 @@ BYTES_A_NEURON = 12_000
 
 
 class SparseRun(Run):
-    DEFAULT_RATE = 0.05
-    DEFAULT_EPOCHS, FEWEST_STEPS, MOST_STEPS = 200, 10_000, 40_000
+    DEFAULT_RATE = 0.1
+    DEFAULT_EPOCHS, FEWEST_STEPS, MOST_STEPS = 50, 8000, 20_000
 
     def __init__(
         self, lesson: Lesson, settings: Settings, shift: int, steps: int, rng: np.random.Generator
@@ -47,7 +47,7 @@ class SparseRun(Run):
 
     @staticmethod
     def require_room(widths: tuple[int, ...], samples: int, is_regression: bool) -> None:
-        require_bytes(widths, BYTES_A_NEURON * sum(widths[1:]) + 2 * samples * widths[0])
+        require_bytes(widths, BYTES_A_NEURON * sum(widths) + 2 * samples * widths[0])
 
     @staticmethod
     def moved_share(lesson: Lesson, hidden: tuple[int, ...]) -> float:
