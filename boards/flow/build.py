@@ -42,6 +42,8 @@ from xnorforge.compiler.planning.target import Target
 from xnorforge.model.native import fingerprint
 from xnorforge.model.network import Network
 
+# More seeds gain a few percent, which is worth the wait only to a user who gives a time budget.
+USUAL_SEEDS = 2
 FINISHING_SHARE = 0.06  # of the budget, kept for the bitstream and its check
 ROUTER_SHARE = 1 / 2  # of the budget, after which another placer or design is the better hope
 # The fill is the share of its usual room that the planner may use. After a jam it falls by this
@@ -94,7 +96,8 @@ def _limits(board: Board, options: BuildOptions) -> Limits:
     usual = FLOW_FAMILIES[board.chip.family].budget_seconds(board.device)
     budget = options.time_budget or usual
     deadline = time.monotonic() + budget * (1 - FINISHING_SHARE)
-    return Limits(deadline, max(budget, usual) * ROUTER_SHARE, options.seeds)
+    seeds = options.seeds or (None if options.time_budget else USUAL_SEEDS)
+    return Limits(deadline, max(budget, usual) * ROUTER_SHARE, seeds)
 
 
 def _code_and_tools() -> Iterator[str | bytes]:

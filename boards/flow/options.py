@@ -19,7 +19,7 @@ LARGEST_MARGIN, LARGEST_SEEDS = 0.5, 1000
 class BuildOptions:
     """The search for a faster clock ends after `time_budget` seconds, once any design is routed.
 
-    It tries `seeds` seeds, or by default goes on while they pay.
+    It tries `seeds` seeds, or by default two. With only a budget, it goes on while they pay.
     """
 
     time_budget: float | None = None

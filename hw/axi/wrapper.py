@@ -71,7 +71,7 @@ class AxiShape:
         gaps = self.gears_in.gaps * self.planes
         spent = self.word_clocks * self.planes or (1,) * len(gaps)
         # The most by which a word comes later than the core could take it.
-        slower_beats = max(accumulate(map(sub, gaps, (1, *spent))))
+        slower_beats: int = max(accumulate(map(sub, gaps, (1, *spent))))
         fifos = FIFO_LATENCY * (bool(self.words_before) + bool(self.answers_after))
         return slower_beats + self.gears_in.shifts + fifos + self.gears_out.latency
 

@@ -106,7 +106,8 @@ class WideGenerator(Generator):
         m.d.sync += o.valid.eq(
             delay_flag(m, feed.ends_beat, SPREADING) | delay_flag(m, testing, SPREADING - 1)
         )
-        m.d.comb += o.payload.eq(bits), feed.room.eq(delay_flag(m, o.ready) | testing)
+        # A core in reset is not ready, but must not hold up the bytes that end the reset.
+        m.d.comb += o.payload.eq(bits), feed.room.eq(~delay_flag(m, ~o.ready) | testing)
         return m
 
 

@@ -34,7 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="when to stop seeking a faster clock (default: 540 or more, by the chip's size)",
     )
     parser.add_argument(
-        "--seeds", type=int, metavar="N", help="placements to try (default: more while they pay)"
+        "--seeds",
+        type=int,
+        metavar="N",
+        help="placements to try (default: 2, or with --time-budget more while they pay)",
     )
     parser.add_argument(
         "--placer",

@@ -14,6 +14,9 @@ from xnorforge.boards.flow.placement.rough import Points
 # In squared tiles: how far a cell would go to avoid another class, or to join its own.
 # More leaves the annealer fewer clashes, and longer wires.
 CLASH_COST, NEW_TILE_COST = 900, 20
+# The same, for a chain to lie end to end with another. On a full chip, the gaps that chains
+# leave if they do not are too short for the last of them.
+GAP_COSTS = (0, 16, 400)
 
 
 def seat(
@@ -35,7 +38,7 @@ def seat(
     # The most awkward shapes go first, and among those the rarest classes.
     traits = (footprints.tiers, classes, footprints.length, footprints.alignment)
     order = footprints.leaders[np.lexsort([trait[footprints.leaders] for trait in traits])[::-1]]
-    if not _seat_leaders(order, classes, footprints, at):
+    if not any(_seat_leaders(order, classes, footprints, at, gap_cost) for gap_cost in GAP_COSTS):
         raise NoFitError("its carry chains do not fit among the tiles")
     slots[:] = slots[leaders] + footprints.offset
     x[:], y[:] = tile_x[slots // SLOTS], tile_y[slots // SLOTS]
@@ -48,7 +51,9 @@ def seat(
 
 
 @compiled
-def _seat_leaders(order: Indices, classes: Indices, footprints: Footprints, at: Layout) -> bool:
+def _seat_leaders(
+    order: Indices, classes: Indices, footprints: Footprints, at: Layout, gap_cost: int
+) -> bool:
     """Give each group the nearest run of free slots. False if there is none."""
     taken = np.zeros(len(at.tile_kinds) * SLOTS, np.int32)
     owners = np.zeros(len(at.tile_kinds), np.int32)
@@ -70,8 +75,12 @@ def _seat_leaders(order: Indices, classes: Indices, footprints: Footprints, at: 
                     if taken[end] & tiers:
                         break
                     end += 1
-                if end == start + length:
-                    best, least = start, distance
+                if end < start + length:
+                    continue
+                touches = length == 1 or (taken[start - 1] | taken[end]) & tiers
+                if (cost := distance + (0 if touches else gap_cost)) < least:
+                    best, least = start, cost
+                if cost == distance:
                     break
         if best < 0:
             return False
