@@ -19,6 +19,7 @@ from bench import (
     mutation,
     shapes,
     soak,
+    sparse,
     stock,
     trained_cnns,
 )
@@ -39,6 +40,7 @@ PARTS = {
     "boards": commands.board_rows,
     "placers": commands.placer_rows,
     "few-bit": commands.few_bit_rows,
+    "sparse": sparse.sparse_rows,
     "cnns": commands.cnn_rows,
     "cnn-answers": trained_cnns.trained_cnn_rows,
     "untuned": commands.untuned_rows,
@@ -107,6 +109,8 @@ def main() -> None:
         print(f"## {part}\n\n{table(rows)}\n", flush=True)
     if {"folded", "unrolled"} <= results.keys():
         plot(results["folded"], results["unrolled"], args.out / "layers.png")
+    if "sparse" in results:
+        sparse.plot_tradeoff(results["sparse"], args.out / "sparse.png")
 
 
 if __name__ == "__main__":

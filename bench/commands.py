@@ -52,7 +52,13 @@ BUILT = (
     ("TFC", "icebreaker", "--goal", "area"),
     ("SFC", "icebreaker", "--seeds", "1"),
 )
-FEW_BIT = (("KWS W3A3", "ulx3s-25f"), ("TFC W2A2", "ulx3s-25f"), ("UNSW W2A2", "icebreaker"))
+FEW_BIT = (
+    ("KWS W3A3", "ulx3s-25f"),
+    ("TFC W2A2", "ulx3s-25f"),
+    ("UNSW W2A2", "ulx3s-25f"),
+    ("UNSW W2A2", "icebreaker"),
+)
+LARGEST = (("SFC", "ulx3s-45f"), ("SFC", "ulx3s-85f"), ("LFC", "ulx3s-85f"))
 CONVOLUTIONAL = (
     ("Larq MNIST", "icebreaker"),
     ("cnvlight", "icebreaker"),
@@ -168,32 +174,33 @@ def untuned_rows() -> Iterator[Row]:
 
 
 def largest_rows() -> Iterator[Row]:
-    yield _build("SFC", "ulx3s-85f", "--seeds", "1")
+    return (_build(*case, "--seeds", "1") for case in LARGEST)
 
 
 def _build(name: str, board: str, *options: str) -> Row:
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        model = model_file(name, scratch)
-        flags = *INPUTS.get(name, ()), "--board", board, *options
-        facts, cost = run_verb(scratch, "build", model, *flags, "-o", "out")
-        synapses = run_verb(scratch, "convert", model, *INPUTS.get(name, ()), "-o", "model.npz")[0][
-            "synapses"
-        ]
-        rate = facts["inferences_per_second"]
-        return {
-            "model": name,
-            "board": board,
-            "options": " ".join(options),
-            "inferences/s": round(rate),
-            "billion synapses/s": round(rate * synapses / 1e9, 1),
-            "latency, ns": round(1000 * facts["latency_cycles"] / facts["clock_mhz"]),
-            "MHz": round(facts["clock_mhz"], 2),
-            "reaches, MHz": round(facts["fmax_mhz"], 1),
-            "cells": facts["luts"],
-            "block RAMs": facts["brams"],
-            "placed by": facts["placer"],
-            "seeds": facts["seeds_tried"],
-            "fill": facts["fill"],
-            **cost,
-        }
+        scratch, model = Path(folder), Path(folder) / "model.npz"
+        run_verb(scratch, "convert", model_file(name, scratch), *INPUTS.get(name, ()), "-o", model)
+        return {"model": name, **build_row(scratch, model, board, *options)}
+
+
+def build_row(scratch: Path, model: Path, board: str, *options: str) -> Row:
+    facts, cost = run_verb(scratch, "build", model, "--board", board, *options, "-o", "out")
+    network, rate = native.load(model), facts["inferences_per_second"]
+    return {
+        "shape": network.shape,
+        "board": board,
+        "options": " ".join(options),
+        "inferences/s": round(rate),
+        "over the link": round(facts["link_inferences_per_second"]),
+        "billion synapses/s": round(rate * network.synapses / 1e9, 1),
+        "latency, ns": round(1000 * facts["latency_cycles"] / facts["clock_mhz"]),
+        "MHz": round(facts["clock_mhz"], 2),
+        "reaches, MHz": round(facts["fmax_mhz"], 1),
+        "cells": facts["luts"],
+        "block RAMs": facts["brams"],
+        "placed by": facts["placer"],
+        "seeds": facts["seeds_tried"],
+        "fill": facts["fill"],
+        **cost,
+    }
