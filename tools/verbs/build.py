@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--time-budget",
         type=float,
         metavar="SECONDS",
-        help="when to stop seeking a faster clock (default: 540 or more, by the chip's size)",
+        help="seek a faster clock with more seeds, for up to this long",
     )
     parser.add_argument(
         "--seeds",

@@ -77,10 +77,11 @@ def _seat_leaders(
                     end += 1
                 if end < start + length:
                     continue
-                touches = length == 1 or (taken[start - 1] | taken[end]) & tiers
-                if (cost := distance + (0 if touches else gap_cost)) < least:
-                    best, least = start, cost
-                if cost == distance:
+                is_apart = length > 1 and not (taken[start - 1] | taken[end]) & tiers
+                extra = gap_cost if is_apart else 0
+                if distance + extra < least:
+                    best, least = start, distance + extra
+                if not extra:
                     break
         if best < 0:
             return False
