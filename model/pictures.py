@@ -1,4 +1,4 @@
-"""Made-up images, for testing the hardware of a convolutional network."""
+"""Made-up images, and the samples most likely to show a fault, for testing hardware."""
 
 import itertools
 from collections import defaultdict
@@ -18,12 +18,18 @@ MOST_PRODUCTS, MOST_CODES = 1 << 35, 1 << 23
 
 def telling_images(network: Network, count: int, seed: int = 0) -> Codes:
     """Codes that give many different answers. A class is one that a small fault may change."""
-    head = network.head
-    if not isinstance(head, ClassHead):
+    if not isinstance(network.head, ClassHead):
         return _pictures(network, count, seed)
     affordable = min(MOST_PRODUCTS // network.synapses, MOST_CODES // network.widths[0])
     codes = _pictures(network, max(count, min(CANDIDATES * count, affordable)), seed)
-    run = Evaluator(network)
+    return most_telling(network, codes, count)
+
+
+def most_telling(network: Network, codes: Codes, count: int) -> Codes:
+    """So many of the samples. If there are classes, those that each class wins most narrowly."""
+    head, run = network.head, Evaluator(network)
+    if not isinstance(head, ClassHead):
+        return codes[:count]
     dots = [run.products[-1](run.layers(part)) for _, part in blocks(codes, max(network.widths))]
     return codes[_narrow_wins_first(np.concatenate(dots) * head.scales + head.offsets)[:count]]
 

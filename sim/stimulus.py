@@ -5,13 +5,14 @@ import numpy as np
 from xnorforge.compiler.export.budget import Budget
 from xnorforge.compiler.ports import input_planes, lowest_code
 from xnorforge.model.golden import Codes
-from xnorforge.model.network import CutEncoder, Integers, Layer, Network
-from xnorforge.model.pictures import telling_images
+from xnorforge.model.network import CutEncoder, Integers, Network, Table
+from xnorforge.model.pictures import CANDIDATES, most_telling, telling_images
 
 RANDOM_SAMPLES = 2048
 # Enough that a neuron which is off by one changes some answer, even behind an argmax.
 EDGE_SAMPLES = 4096
 MOST_PER_NEURON = 64
+MOST_BITS = 1 << 25
 # Some tens of seconds in Verilator.
 IMAGES = Budget(fewest=8, most=1024, products=1 << 32, clocks=1 << 22)
 # Beyond any dot product, and far from overflow.
@@ -35,8 +36,10 @@ def make_codes(network: Network, seed: int = 0, images: int = IMAGES.fewest) -> 
     if network.image:
         return np.concatenate([extremes, telling_images(network, images, seed)])
     layer = next(iter(network.layers), None)
-    if not isinstance(layer, Layer):
+    if layer is None:
         return np.concatenate([extremes, uniform(RANDOM_SAMPLES)])
+    if isinstance(layer, Table):
+        return np.concatenate([extremes, _for_tables(network, random)])
 
     count = max(2, min(MOST_PER_NEURON, EDGE_SAMPLES // len(layer.weights))) * len(layer.weights)
     fires, neuron = np.divmod(np.arange(count), len(layer.weights))
@@ -51,6 +54,15 @@ def make_codes(network: Network, seed: int = 0, images: int = IMAGES.fewest) -> 
     codes = np.empty(moved.shape, np.int32)
     np.put_along_axis(codes, order, moved, axis=1)
     return np.concatenate([extremes, uniform(RANDOM_SAMPLES), codes])
+
+
+def _for_tables(network: Network, random: np.random.Generator) -> Codes:
+    """Bits, from few ones to many. A wrong entry moves a count by one, so keep close calls."""
+    count = max(EDGE_SAMPLES, min(CANDIDATES * EDGE_SAMPLES, MOST_BITS // network.widths[0]))
+    chances = random.integers(256, size=(count, 1), dtype=np.uint8)
+    bits = random.integers(256, size=(count, network.widths[0]), dtype=np.uint8) < chances
+    lowest = lowest_code(network)
+    return most_telling(network, bits.astype(np.int8) + lowest, EDGE_SAMPLES)
 
 
 def _moved_toward(

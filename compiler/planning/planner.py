@@ -72,10 +72,14 @@ def choose_outline(network: Network, target: Target, fill: float = 1.0) -> Outli
 
 
 def unrolled_share(network: Network, target: Target) -> float:
-    """The share of the cells that it may have which the network takes, at one sample a clock."""
+    """The share of the cells that it may have which the network takes, at one sample a clock.
+
+    It is for `build` or for stock tools, whichever is the tighter fit.
+    """
     search = _Search(network, target, 1.0)
     (whole,) = Unrolled.candidates(search.layers, search.setting)
-    return search.measure(search.outline(Lineup(whole)))[1]
+    design = search.outline(Lineup(whole))
+    return max(search.measure(design, stock)[1] for stock in (False, True))
 
 
 class _Search:
@@ -147,7 +151,7 @@ class _Search:
         easy = EASY_WIRES * self.reach(copies) * (self.device.luts / copies) ** 0.5
         return max(1, float(max(fewer, more / ASPECT) / easy))
 
-    def measure(self, design: Outline) -> tuple[Size, float]:
+    def measure(self, design: Outline, stock: bool | None = None) -> tuple[Size, float]:
         """Its size, and the share that it takes of the cells that it may have.
 
         On a board every design has room for the link, so that `generate` and `build` choose alike
@@ -160,19 +164,19 @@ class _Search:
         size = Size(design.cycles_per_inference, design.latency_cycles, cells, design.brams)
         room = self.room(plan, family.own_flow)
         registers = spare_registers(design) / (self.cells * MOST_REGISTERS)
-        if not target.stock:
+        if not (target.stock if stock is None else stock):
             return size, max(registers, cells / min(room, self.most_cells))
         ports = replace(self.ports, input_width=design.input_width)
         wrapper = axi_shape(design, ports, target.width)
-        stock = stock_estimate(design, wrapper)
-        share = (stock.luts + target.link.cells) / min(
+        estimated = stock_estimate(design, wrapper)
+        share = (estimated.luts + target.link.cells) / min(
             self.room(plan, family.stock_flow), self.most_cells
         )
         wrapped = Size(
             max(size.cycles, wrapper.clocks),
             size.latency + wrapper.added_latency,
             cells + converter_cells(wrapper, family),
-            stock.brams,
+            estimated.brams,
         )
         return wrapped, max(share, registers, cells / room)
 
