@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 from xnorforge.compiler.lowering import Lowered, Tables, with_weights
@@ -59,7 +60,9 @@ def copied_lineups(
     layers: Sequence[Lowered], setting: Setting, most_cells: float, most_brams: int, copies: int
 ) -> Iterator[Lineup]:
     """Copies of an engine, each in its share of the chip. No other kind has buses to shorten."""
-    if Engine.suits(layers) and not (setting.reloadable or setting.raw_beats):
+    weights = copies * sum(layer.weights.size for layer in with_weights(layers))
+    may_fit = weights <= most_brams * prod(setting.family.block_shapes[0])
+    if may_fit and Engine.suits(layers) and not (setting.reloadable or setting.raw_beats):
         share = replace(setting.device, luts=int(most_cells / copies), brams=most_brams // copies)
         for main in Engine.candidates(with_weights(layers), setting._replace(device=share)):
             yield Lineup(main, copies=copies)

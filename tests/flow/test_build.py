@@ -16,7 +16,7 @@ from xnorforge.boards.flow.options import BuildOptions
 from xnorforge.boards.flow.packing import Packed
 from xnorforge.boards.flow.routing import Routed
 from xnorforge.boards.manifest import FORMAT, read_build
-from xnorforge.compiler.planning import planner
+from xnorforge.compiler.planning import search
 from xnorforge.compiler.planning.target import Target
 from xnorforge.model import native, raw_feed
 
@@ -129,7 +129,7 @@ def test_the_margin_and_the_baud_rate_can_be_chosen(command, built, model, tmp_p
 
 
 def test_max_cells_holds_even_if_the_estimate_is_low(monkeypatch, built, network, tmp_path):
-    monkeypatch.setattr(planner, "link_cells", lambda outline: 0)
+    monkeypatch.setattr(search, "link_cells", lambda outline: 0)
     target = Target(goal="area", max_cells=built("icebreaker").facts["luts"] - 100)
     with pytest.raises(CheckError, match="--max-cells is"):
         building.build(network, BOARDS["icebreaker"], tmp_path, target)

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from xnorforge.base.errors import CheckError
@@ -14,9 +13,10 @@ from xnorforge.boards.transports import DEFAULT_TRANSPORT, TRANSPORTS
 from xnorforge.boards.transports.figures import every_link
 from xnorforge.compiler.estimate import estimate
 from xnorforge.compiler.outline import Outline
-from xnorforge.compiler.planning.planner import choose_outline
+from xnorforge.compiler.planning.planner import outlines_by_device
 from xnorforge.compiler.planning.target import Target
 from xnorforge.compiler.ports import Ports
+from xnorforge.compiler.pruning import prune
 from xnorforge.model.description import (
     describe_encoder,
     describe_head,
@@ -66,6 +66,10 @@ def run(args: argparse.Namespace) -> Outcome:
         f"encoder  {facts['encoder']}",
         f"head     {facts['head']}",
     ]
+    pruned = prune(network).network
+    facts["pruned_widths"] = pruned.widths
+    if pruned.widths != network.widths:
+        lines.append(f"pruned   {pruned.shape}, without constant, repeated or unused neurons")
     if target.raw_options:
         feed = RawFeed.of(network, target.raw_options)
         facts |= feed.to_dict()
@@ -76,8 +80,7 @@ def run(args: argparse.Namespace) -> Outcome:
         "\nEstimates, at each chip's typical clock; `build` measures them.",
         _line("board", COLUMNS),
     ]
-    devices = {board.device for board in boards}
-    plans = {device: _plan(network, replace(target, device=device)) for device in devices}
+    plans = outlines_by_device(network, target, {board.device for board in boards})
     rows = {board.name: fit(network, board, plans[board.device]) for board in boards}
     for name, row in rows.items():
         if row["fits"]:
@@ -108,13 +111,6 @@ def _link_costs(rows: Iterable[Mapping[str, Any]]) -> list[str]:
 def _line(name: str, cells: Mapping[str, str]) -> str:
     padded = (cells[key].rjust(max(7, len(title)) + 2) for key, title in COLUMNS.items())
     return name.ljust(NAME_WIDTH) + "".join(padded)
-
-
-def _plan(network: Network, target: Target) -> Outline | CheckError:
-    try:
-        return choose_outline(network, target)
-    except CheckError as error:
-        return error
 
 
 def fit(network: Network, board: Board, outline: Outline | CheckError) -> dict[str, Any]:
