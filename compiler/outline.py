@@ -143,15 +143,12 @@ def outline(layers: Sequence[Lowered], plan: Plan, graders: Sequence[Graders] = 
 
     wanted = [(n, *item) for n, stage in enumerate(stages) for item in stage.memories.items()]
     wanted += _queues(stages, sections, pace, bool(copies))
-    wanted += (
-        [(0, BUFFER, Memory(copies.gears.source, copies.buffer_depth, "queue"))] if copies else []
-    )
+    if copies:
+        wanted.append((0, BUFFER, Memory(copies.gears.source, copies.buffer_depth, "queue")))
     wanted += [(0, *item) for item in encoder.memories.items()] if encoder else []
     blocks = setting.device.brams if plan.max_brams is None else plan.max_brams
-    memories = [memory for *_, memory in wanted]
-    tilings = place_memories(
-        setting.family, memories, min(blocks, setting.device.brams) // plan.copies
-    )
+    blocks = min(blocks, setting.device.brams) // plan.copies
+    tilings = place_memories(setting.family, [memory for *_, memory in wanted], blocks)
     placed = tuple(PlacedMemory(*each, t) for each, t in zip(wanted, tilings, strict=True))
 
     latency = sum(_section_latency(stages[s.start : s.stop]) for s in sections)

@@ -159,7 +159,7 @@ def _simple_table(table: Table, read: _Outputs) -> tuple[Table, _Outputs]:
 
     keys = np.hstack([sources, entries ^ entries[:, :1]])
     low, high = np.array([entries.all(axis=1), entries.any(axis=1)], np.int64)
-    # A place that matters no longer reads what the first does.
+    # A place that no longer matters reads what the first does, or else input 0.
     inputs = np.where(sources == NOTHING, sources[:, :1], sources) % NOTHING
     return Table(inputs, entries), _Outputs.of(table.levels, low, high, keys, entries[:, 0])
 

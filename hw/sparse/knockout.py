@@ -36,7 +36,7 @@ def _winner(schematic: Schematic, first: _Contender, second: _Contender, clock: 
     # Inverted before its register, the first score makes the comparison a bare carry chain.
     inverse = schematic.at(schematic.inverted(first.score), clock)
     challenge = schematic.at(second.score, clock)
-    ((*_, upset),) = schematic.add([Adder(inverse, challenge, LOW, len(inverse) + 1)])
+    upset = _carry_out(schematic, inverse, challenge)
 
     def chosen(choice: int, lows: Sequence[Wire], highs: Sequence[Wire]) -> Wires:
         return tuple(
@@ -45,3 +45,17 @@ def _winner(schematic: Schematic, first: _Contender, second: _Contender, clock: 
 
     places = (schematic.at(each.place, clock) for each in (first, second))
     return _Contender(chosen(CHOICE_OF_INVERTED, inverse, challenge), chosen(CHOICE, *places))
+
+
+def _carry_out(schematic: Schematic, a: Wires, b: Wires) -> Wire:
+    """Of their sum. A wire on both sides of a place is its carry, and would not route there."""
+    carry, places = LOW, list[Wires]()
+    for pair in zip(a, b, strict=True):
+        if pair[0] == pair[1]:
+            carry, places = pair[0], []
+        else:
+            places.append(pair)
+    if not places:
+        return carry
+    firsts, seconds = zip(*places, strict=True)
+    return schematic.add([Adder(firsts, seconds, carry, len(places) + 1)])[0][-1]
