@@ -38,7 +38,9 @@ def spare_registers(outline: Outline) -> float:
     if outline.family.register_cells or not in_stages:
         return 0
     in_memories = sum(memory_registers(m.memory, m.tiling) for m in outline.memories)
-    return outline.plan.copies * (in_stages + in_memories)
+    # A copy's beats pass through its hops, its buffer and its gearbox.
+    on_the_way = (HOPS + 2) * outline.input_width if outline.copies else 0
+    return outline.plan.copies * (in_stages + in_memories + on_the_way)
 
 
 def corrected(counted: Tally, factors: Mapping[str, float]) -> float:

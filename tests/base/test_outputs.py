@@ -183,7 +183,7 @@ def test_a_closed_pipe_or_a_full_device_gives_no_traceback():
 
 
 def test_running_out_of_memory_is_an_error_like_any_other(run, monkeypatch):
-    monkeypatch.setattr(info, "choose_outline", lambda *_: np.empty(1 << 60, np.uint8))
+    monkeypatch.setattr(info, "outlines_by_device", lambda *_: np.empty(1 << 60, np.uint8))
     status, facts = run("info", "model.npz")
     assert status == 1
     assert "out of memory" in facts["error"]

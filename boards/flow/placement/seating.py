@@ -14,9 +14,6 @@ from xnorforge.boards.flow.placement.rough import Points
 # In squared tiles: how far a cell would go to avoid another class, or to join its own.
 # More leaves the annealer fewer clashes, and longer wires.
 CLASH_COST, NEW_TILE_COST = 900, 20
-# The same, for a chain to lie end to end with another. On a full chip, the gaps that chains
-# leave if they do not are too short for the last of them.
-GAP_COSTS = (0, 16, 400)
 
 
 def seat(
@@ -38,7 +35,7 @@ def seat(
     # The most awkward shapes go first, and among those the rarest classes.
     traits = (footprints.tiers, classes, footprints.length, footprints.alignment)
     order = footprints.leaders[np.lexsort([trait[footprints.leaders] for trait in traits])[::-1]]
-    if not any(_seat_leaders(order, classes, footprints, at, gap_cost) for gap_cost in GAP_COSTS):
+    if not _seat_leaders(order, classes, footprints, at):
         raise NoFitError("its carry chains do not fit among the tiles")
     slots[:] = slots[leaders] + footprints.offset
     x[:], y[:] = tile_x[slots // SLOTS], tile_y[slots // SLOTS]
@@ -51,9 +48,7 @@ def seat(
 
 
 @compiled
-def _seat_leaders(
-    order: Indices, classes: Indices, footprints: Footprints, at: Layout, gap_cost: int
-) -> bool:
+def _seat_leaders(order: Indices, classes: Indices, footprints: Footprints, at: Layout) -> bool:
     """Give each group the nearest run of free slots. False if there is none."""
     taken = np.zeros(len(at.tile_kinds) * SLOTS, np.int32)
     owners = np.zeros(len(at.tile_kinds), np.int32)
@@ -75,13 +70,8 @@ def _seat_leaders(
                     if taken[end] & tiers:
                         break
                     end += 1
-                if end < start + length:
-                    continue
-                is_apart = length > 1 and not (taken[start - 1] | taken[end]) & tiers
-                extra = gap_cost if is_apart else 0
-                if distance + extra < least:
-                    best, least = start, distance + extra
-                if not extra:
+                if end == start + length:
+                    best, least = start, distance
                     break
         if best < 0:
             return False

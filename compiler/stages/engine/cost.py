@@ -24,6 +24,8 @@ TERM_CELLS = 50
 QUANTISER_CELLS = 90
 # A table's counter, and the delays of its flag.
 GAP_TABLE_CELLS = 30
+# For each cell of the array. Its carries wait in registers for their adders.
+ARRAY_REGISTERS = 1.18
 
 
 def engine_cells(shape: EngineShape, family: Family) -> Tally:
@@ -36,6 +38,14 @@ def engine_cells(shape: EngineShape, family: Family) -> Tally:
         "lanes": datapath.array.lanes * _lane_cells(shape, family),
         "control": CONTROL_CELLS + counters + loops,
     }
+
+
+def engine_registers(shape: EngineShape, family: Family) -> float:
+    """Where a register takes no cell, an engine has more of them than cells."""
+    counted, array = engine_cells(shape, family), shape.datapath.array
+    # A beat of inputs has a register before the array, and one more on its way into each lane.
+    operands = array.simd * (len(array.columns) + 2 * array.lanes)
+    return ARRAY_REGISTERS * counted["array"] + counted["lanes"] + counted["control"] + operands
 
 
 def hidden_cells(hidden: Drain, width: int, level_bits: int, family: Family) -> float:

@@ -8,7 +8,11 @@ from xnorforge.compiler.cells import StockCounts, Tally
 from xnorforge.compiler.families.family import Family
 from xnorforge.compiler.lowering import Affine
 from xnorforge.compiler.memories import Memory, MemoryKind
-from xnorforge.compiler.stages.engine.cost import engine_cells, engine_stock_counts
+from xnorforge.compiler.stages.engine.cost import (
+    engine_cells,
+    engine_registers,
+    engine_stock_counts,
+)
 from xnorforge.compiler.stages.engine.roms import engine_roms
 from xnorforge.compiler.stages.stage import Roms, StageOutline
 from xnorforge.hw.engine.engine import EngineLayers
@@ -68,6 +72,9 @@ class EngineOutline(StageOutline):
 
     def cells(self, family: Family) -> Tally:
         return engine_cells(self.shape, family)
+
+    def registers(self, family: Family) -> float:
+        return engine_registers(self.shape, family)
 
     def stock_counts(self, family: Family) -> StockCounts:
         return engine_stock_counts(self.shape, family)
