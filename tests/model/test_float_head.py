@@ -29,7 +29,7 @@ def test_the_fewest_bits_that_change_no_answer(outputs, head):
     imported = import_model(graph.model(), data=DATA, head=head)
     bits = imported.folded.head_bits
     np.testing.assert_array_equal(golden.predict(imported.network, DATA), expected)
-    assert bit_width(imported.network.scaled_matrices[-1]) <= bits < 16
+    assert bit_width(imported.network.scaled_matrices.popitem()[1]) <= bits < 16
     coarser = import_model(graph.model(), head=head, head_bits=bits - 1)
     same = golden.predict(coarser.network, DATA) == expected
     agreement = coarser.compare(DATA)
