@@ -56,7 +56,6 @@ FEW_BIT = (
     ("KWS W3A3", "ulx3s-25f"),
     ("TFC W2A2", "ulx3s-25f"),
     ("UNSW W2A2", "ulx3s-25f"),
-    ("UNSW W2A2", "icebreaker"),
 )
 LARGEST = (("SFC", "ulx3s-45f"), ("SFC", "ulx3s-85f"), ("LFC", "ulx3s-85f"))
 CONVOLUTIONAL = (

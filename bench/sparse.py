@@ -89,7 +89,7 @@ def plot_tradeoff(rows: list[Row], path: Path) -> None:
                 axes.scatter(*points, c=colour, marker=marker, label=f"{kind}, {board}")
     by_cells.set(xlabel="logic cells, link included", ylabel="MNIST test accuracy, %", xlim=0)
     by_rate.set(xlabel="inferences a second, inside a design", xscale="log")
-    by_rate.legend(loc="lower right", fontsize=9)
+    by_rate.legend(loc="upper left", fontsize=9)
     for axes in (by_cells, by_rate):
         axes.grid(alpha=0.3)
     with replacing(path) as file:
