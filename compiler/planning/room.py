@@ -28,10 +28,10 @@ class Room(NamedTuple):
     fill: float
 
     @property
-    def copy_counts(self) -> range:
-        """Those above 1 that are worth trying."""
+    def copy_counts(self) -> list[int]:
+        """Those above 1 that are worth trying. Three would lie in strips, which route slowly."""
         most = 1 if self.device == ANY_DEVICE else int(self.device.luts / (LEAST_COPY * LARGE_CHIP))
-        return range(2, most + 1)
+        return [count for count in (2, 4) if count <= most]
 
     def most_cells(self, flow: Flow, copies: int = 1) -> float:
         """For stages without buses."""
