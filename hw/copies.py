@@ -118,12 +118,12 @@ class Copies(wiring.Component):
                 m.d.sync += places.eq(Mux(sent, places >> 1, Cat(1, places)))
             has_room.append(places[0])
 
-        # The next sample may start when the clocks `left` since this one did are gone.
-        under_way, left = Signal(), Signal(range(shape.pace - 1))
+        # The next sample may start when the clocks `left` since this one did fall below zero.
+        under_way, left = Signal(), Signal(range(-1, shape.pace - 2), init=-1)
         with m.If(accepted):
             m.d.sync += under_way.eq(~last)
-        m.d.sync += left.eq(Mux(accepted & ~under_way, shape.pace - 2, left - (left != 0)))
-        may_start = (left == 0) & (turn & Cat(has_room)).any()
+        m.d.sync += left.eq(Mux(accepted & ~under_way, shape.pace - 3, left - ~left[-1]))
+        may_start = left[-1] & (turn & Cat(has_room)).any()
         m.d.sync += self.i.ready.eq(~ends & (accepted | under_way | may_start))
         pushes = Signal(shape.count)
         m.d.sync += pushes.eq(Mux(accepted, turn, 0))
