@@ -11,6 +11,7 @@ from bench.designs import HEADS, WeightBits, random_bits, random_encoder, random
 from xnorforge.compiler.design import Design, compile_network
 from xnorforge.compiler.lowering import Affine, lower, with_weights
 from xnorforge.compiler.plan import Plan
+from xnorforge.compiler.pruning import prune
 from xnorforge.compiler.stages import Engine, Fold, Scanner, Stage, Unrolled
 from xnorforge.compiler.stages.scanner.folds import Folded, Scanned
 from xnorforge.model.golden import Evaluator
@@ -146,6 +147,8 @@ def random_scanner_design(seed: int) -> Design:
         layers, after = layers[:-1], [draw.choice([Unrolled(), Engine(simd=4)])]
     stages = (Scanner.of(_random_folds(draw, layers)), *after)
     reloadable = all(stage.can_reload for stage in stages) and draw.random() < 0.15
+    # The folds are for the pruned layers, and a reloadable design is not pruned.
+    reloadable &= prune(network).network.widths == network.widths
     plan = Plan(draw.choice(["up5k", "ecp5-25"]), stages, reloadable=reloadable)
     return compile_network(network, plan)
 
