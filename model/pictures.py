@@ -27,9 +27,10 @@ def telling_images(network: Network, count: int, seed: int = 0) -> Codes:
 
 def most_telling(network: Network, codes: Codes, count: int) -> Codes:
     """So many of the samples. If there are classes, those that each class wins most narrowly."""
-    head, run = network.head, Evaluator(network)
+    head = network.head
     if not isinstance(head, ClassHead):
         return codes[:count]
+    run = Evaluator(network)
     dots = [run.products[-1](run.layers(part)) for _, part in blocks(codes, max(network.widths))]
     return codes[_narrow_wins_first(np.concatenate(dots) * head.scales + head.offsets)[:count]]
 

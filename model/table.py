@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from xnorforge.model import limits
 from xnorforge.model.levels import SIGNS, Levels
-from xnorforge.model.validity import Integers, require, require_matrix
+from xnorforge.model.validity import Integers, Weights, require, require_matrix
 from xnorforge.model.windows import Image, Pool
 
 
@@ -51,3 +51,8 @@ class Table:
 
     def images(self, read: Image) -> list[Image]:
         return [Image(1, 1, self.neurons)]
+
+
+def group_weights(outputs: int, group: int) -> Weights:
+    """Those of a head in which each output counts its own run of `group` neurons."""
+    return np.repeat(np.eye(outputs, dtype=np.int8), group, axis=1)

@@ -18,6 +18,7 @@ from xnorforge.model.importers.imported import import_source
 from xnorforge.model.importers.options import ImportOptions
 from xnorforge.model.importers.weighted import SIGN, Given, Inputs, weighted_source
 from xnorforge.model.network import BitsHead, ClassHead, CutEncoder, Head, Layer, Network, Table
+from xnorforge.model.table import group_weights
 
 SIGN_INPUTS = Inputs(None, 0, SIGN, None, False)
 
@@ -113,5 +114,5 @@ def _group_head(bits: int, groups: int) -> ClassHead:
             "give the number of classes as --groups",
         )
     limits.require_within(bits * groups, limits.SYNAPSES, "the number of synapses")
-    members = np.arange(bits) // (bits // groups) == np.arange(groups)[:, None]
-    return ClassHead(members.astype(np.int8), np.ones(groups, np.int64), np.zeros(groups, np.int64))
+    weights = group_weights(groups, bits // groups)
+    return ClassHead(weights, np.ones(groups, np.int64), np.zeros(groups, np.int64))

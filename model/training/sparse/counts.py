@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from xnorforge.model.network import ClassHead, Integers, ValueHead, Weights
+from xnorforge.model.network import ClassHead, Integers, ValueHead
+from xnorforge.model.table import group_weights
 from xnorforge.model.training.adam import Adam
 from xnorforge.model.training.quantisers import Floats
 from xnorforge.model.training.tasks import Classification, Regression, Task
@@ -54,7 +55,3 @@ class Counts:
             offsets = 2 * np.rint(self.offsets / self.scales / 2).astype(np.int64)
             return ClassHead(weights, np.ones(task.outputs, np.int64), offsets, task.names)
         return ValueHead(weights, self.scales * task.spread, self.offsets * task.spread + task.mean)
-
-
-def group_weights(outputs: int, group: int) -> Weights:
-    return np.repeat(np.eye(outputs, dtype=np.int8), group, axis=1)

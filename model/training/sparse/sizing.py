@@ -10,10 +10,9 @@ from xnorforge.base.errors import InputError
 from xnorforge.model import limits
 from xnorforge.model.network import ClassHead, CutEncoder, Network, ValueHead
 from xnorforge.model.reading import Array
-from xnorforge.model.table import Table
+from xnorforge.model.table import Table, group_weights
 from xnorforge.model.training.encoders import are_two_valued, default_cuts
 from xnorforge.model.training.settings import Settings, Share
-from xnorforge.model.training.sparse.counts import group_weights
 from xnorforge.model.training.sparse.kernels import PINS
 from xnorforge.model.training.tasks import Classification, Task
 
